@@ -1,0 +1,58 @@
+# make            set up what is missing, and build
+# make run        the demo plan in QEMU, and its report
+# make test       the checks and the tests (test-full adds the exhaustive matrices)
+# make bench      speed beside the peers
+# make format     rewrite the sources in the project's format
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+
+VENV := .venv
+JOBS ?= $(shell nproc)
+BUILD_MAKE := $(MAKE) -j$(JOBS) -f mk/build.mk
+
+.PHONY: all setup run test test-full test-build lint format bench clean
+
+all: setup
+	@$(BUILD_MAKE) product
+
+setup:
+	@mk/packages.sh build
+	@$(MAKE) --silent $(VENV)/installed
+
+$(VENV)/installed: pyproject.toml
+	@echo "Installing barebench and its Python packages into $(VENV)"
+	@test -x $(VENV)/bin/pip || $(or $(PYTHON),python3) -m venv $(VENV)
+	@$(VENV)/bin/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@
+
+run: all
+	@$(VENV)/bin/barebench run demo --on qemu -o results/demo-$$(date +%Y%m%d-%H%M%S)
+
+test-build: all
+	@mk/packages.sh test
+	@$(BUILD_MAKE) testing
+
+lint: test-build
+	@$(BUILD_MAKE) lint
+	$(VENV)/bin/ruff format --check --quiet .
+	$(VENV)/bin/ruff check --quiet .
+	$(VENV)/bin/mypy
+
+test: lint
+	$(VENV)/bin/pytest -m 'not full'
+
+test-full: lint
+	$(VENV)/bin/pytest
+
+format: test-build
+	@$(BUILD_MAKE) format
+	$(VENV)/bin/ruff format --quiet .
+
+bench: all
+	@mk/packages.sh bench
+	@$(BUILD_MAKE) speed
+	@$(VENV)/bin/python tests/speed/main.py
+
+clean:
+	rm -rf build

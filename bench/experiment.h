@@ -1,0 +1,42 @@
+// An experiment is one file in bench/experiments/ that ends with
+// REGISTER(experiments, its_declaration). Everything that the host knows of it
+// comes from that declaration.
+#pragma once
+
+#include "bench/param.h"
+
+enum metric_kind {
+    METRIC_REAL,
+    METRIC_COUNT,
+    METRIC_TEXT,
+    METRIC_SERIES,    // counts, one for each thread, processor or sample
+    METRIC_HISTOGRAM, // pairs: a bucket's lower bound, then its count
+};
+
+// Arrays of these end with an entry that has no name.
+struct metric {
+    const char *name;
+    enum metric_kind kind;
+    const char *unit;
+    const char *help;
+};
+
+struct experiment {
+    const char *name;
+    const char *help;
+    const char *needs; // hardware without which every point is skipped; NULL for none
+    const struct param *params;
+    const struct metric *metrics;
+    // Set if it measures through bench/window.h. It then also has the
+    // parameters and metrics of the window and of every instrument.
+    bool windowed;
+    const char *chart_x;              // the parameter that default charts run over
+    const char *const *chart_metrics; // what they show, the headline first; ends with NULL
+    void (*run)(struct trial *trial);
+};
+
+DECLARE_LIST(struct experiment, experiments);
+
+// An experiment's own parameters and metrics, then the shared ones. NULL past the last.
+const struct param *experiment_param(const struct experiment *experiment, size_t index);
+const struct metric *experiment_metric(const struct experiment *experiment, size_t index);

@@ -1,0 +1,73 @@
+// Parameters: how they are declared, and how their values are read from text.
+#pragma once
+
+#include "platform/base.h"
+
+#define VALUE_TEXT_MAX 256
+#define VALUES_MAX 4096 // in one parameter's sweep
+
+// One setting of a parameter. What the numbers mean is up to its type.
+struct value {
+    const char *text; // canonical: equal settings have equal text
+    int kind;
+    uint64_t number;
+    uint64_t high; // the upper end, for a distribution
+};
+
+// Why a command was refused.
+struct problem {
+    char key[64];
+    char message[384];
+    char nearest[64]; // the valid name most like the wrong one, if any is
+};
+
+// Fills in the message and returns false.
+bool refuse(struct problem *problem, const char *format, ...) PRINTF_LIKE(2);
+
+// Refuses `name` as an unknown `what`, and finds the nearest of the names that
+// name_at gives for 0, 1, ... until it gives NULL.
+bool refuse_name(struct problem *problem, const char *what, const char *name,
+                 const char *(*name_at)(const void *context, size_t index), const void *context);
+
+// The values of one parameter, as they are read.
+struct value_list {
+    struct value *values;
+    size_t count, capacity;
+    // Set when a plan is only checked, on a machine other than its own: `max`
+    // and `all` then need give just one value.
+    bool any_machine;
+    struct problem *problem;
+};
+
+// Adds a value with the formatted text, unless the list has it already.
+bool value_add(struct value_list *list, struct value value, const char *format, ...) PRINTF_LIKE(3);
+void value_list_free(struct value_list *list);
+
+struct param;
+struct trial;
+
+struct param_type {
+    const char *name;
+    // Adds the values that one item of a list stands for. The item is trimmed
+    // and in lower case. Refuse only what is wrong on every machine: a value
+    // that this machine lacks makes a skipped point.
+    bool (*read)(const struct param *param, const char *item, struct value_list *list);
+};
+
+// Arrays of these end with an entry that has no name.
+struct param {
+    const char *name;
+    const struct param_type *type;
+    const char *fallback; // the default
+    const char *help;
+    const char *const *choices; // choice_type: ends with NULL
+    uint64_t min, max;          // count_type; in nanoseconds for duration_type and section_type
+    // Where this says no, the parameter is left empty and its sweep collapses.
+    // It may look at the parameters declared before it. NULL: always applies.
+    bool (*applies)(const struct trial *trial, const struct param *param);
+};
+
+extern const struct param_type choice_type;   // number: the index; `all` sweeps
+extern const struct param_type count_type;    // number; `2..8` sweeps
+extern const struct param_type duration_type; // number: nanoseconds
+extern const struct param_type section_type;  // number to high: nanoseconds, uniform

@@ -1,0 +1,82 @@
+// The measuring window: workers start together, run a load for the point's
+// `duration`, and the instruments measure that same interval.
+//
+//     if (window_prepare(&window) && window_measure(&window))
+//         ...set the experiment's metrics...
+//     window_finish(&window);
+#pragma once
+
+#include "bench/trial.h"
+
+// One spell of load on one worker.
+struct spell {
+    unsigned worker;   // its index in window.cpus
+    uint64_t deadline; // on this processor's TSC
+    bool measured;     // false in the warm-up
+};
+
+typedef void load_function(void *argument, const struct spell *spell);
+
+struct window {
+    // Set by the experiment.
+    struct trial *trial;
+    const unsigned *cpus; // the workers
+    unsigned cpu_count;
+    // Runs until the deadline. It is called for the warm-up and then for each
+    // slice of the window, and adds up what it does in measured spells.
+    load_function *load;
+    void *argument;
+    uint64_t overrun_us; // how long a good load may run past its deadline
+
+    // Set by the window.
+    enum role { ROLE_IDLE, ROLE_OBSERVER, ROLE_WORKER } * roles; // by processor
+    double seconds; // the measured time, all slices together
+};
+
+// Puts the machine in the point's states. False if the trial was skipped or failed.
+bool window_prepare(struct window *window);
+
+// Warms up, measures, and lets the instruments set their metrics.
+bool window_measure(struct window *window);
+
+// Runs another load on the workers for a time, in the same states, with no instruments.
+bool window_pass(struct window *window, load_function *load, uint64_t duration_ns);
+
+// Ends what window_prepare began, however far that came.
+void window_finish(struct window *window);
+
+// An instrument is a control or a meter that every windowed experiment gets.
+// Each is one file in bench/instruments/, ending with REGISTER(instruments, ...).
+// Any member may be left out.
+struct instrument {
+    // Lower ranks prepare, open and report first, and close and finish last.
+    int rank;
+    const struct param *params;
+    const struct metric *metrics;
+
+    // True if this point makes a change that lasts until reset, and so must run last.
+    bool (*irreversible)(const struct trial *trial);
+
+    // On processor 0. It may allocate, run jobs, and make an idle processor
+    // ROLE_OBSERVER. Returns false after skipping or failing the trial.
+    bool (*prepare)(struct window *window);
+
+    // On every worker and observer, at the edges of each slice. Observers sleep
+    // in between. Long windows are cut into slices of at most SLICE_NS, so that
+    // no counter wraps twice between two readings.
+    void (*open)(const struct window *window, unsigned cpu);
+    void (*close)(const struct window *window, unsigned cpu);
+    // Set if they take long. They then run while every worker stands ready:
+    // before any quick `open`, and after the last worker has stopped.
+    bool slow;
+
+    // On processor 0, after the last slice: sets metrics and flags.
+    void (*report)(struct window *window);
+
+    // On processor 0, if `prepare` was called, whatever happened since.
+    void (*finish)(struct window *window);
+};
+
+#define SLICE_NS UINT64_C(30000000000)
+
+DECLARE_LIST(struct instrument, instruments);

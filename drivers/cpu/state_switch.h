@@ -1,0 +1,27 @@
+// A change of state worked out in advance, so that making it inside a window
+// costs only the writes.
+#pragma once
+
+#include "platform/registers.h"
+
+struct state_switch {
+    unsigned count;
+    struct {
+        uint32_t msr;
+        uint64_t entered, left;
+    } writes[2];
+};
+
+static inline void state_enter(const struct state_switch *change)
+{
+    for (unsigned i = 0; i < change->count; i++)
+        msr_write(change->writes[i].msr, change->writes[i].entered);
+}
+
+// In the order of entering, which puts the duty cycle first: the next write
+// then runs at full speed.
+static inline void state_leave(const struct state_switch *change)
+{
+    for (unsigned i = 0; i < change->count; i++)
+        msr_write(change->writes[i].msr, change->writes[i].left);
+}

@@ -1,0 +1,1 @@
+"""Lock and power experiments on bare metal: the host side."""

@@ -1,0 +1,79 @@
+"""What a stream's records add up to."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Param:
+    name: str
+    kind: str
+    default: str
+    help: str
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    kind: str
+    unit: str
+    help: str
+
+
+@dataclass
+class Experiment:
+    """An experiment as the kernel declares it."""
+
+    name: str
+    help: str = ""
+    chart_x: str | None = None
+    chart_metrics: list[str] = field(default_factory=list)
+    params: dict[str, Param] = field(default_factory=dict)
+    metrics: dict[str, Metric] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Row:
+    """One repeat of a point. What does not apply or was not measured is absent."""
+
+    id: str
+    boot: str
+    platform: str
+    experiment: str
+    params: dict[str, str]
+    rep: int
+    attempt: int
+    status: str
+    reason: str
+    flags: list[str]
+    metrics: dict[str, int | float | str]
+    series: dict[str, list[int]]
+
+
+@dataclass
+class PlanRun:
+    """A plan as one boot ran it: its `plan` record and its `run` commands."""
+
+    header: dict[str, Any]
+    lines: list[str] = field(default_factory=list)
+    finished: bool = False
+
+
+@dataclass
+class Boot:
+    id: str
+    hello: dict[str, Any] = field(default_factory=dict)
+    machine: dict[str, Any] = field(default_factory=dict)
+    plans: list[PlanRun] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Results:
+    boots: list[Boot] = field(default_factory=list)
+    experiments: dict[str, Experiment] = field(default_factory=dict)
+    rows: list[Row] = field(default_factory=list)
+    damaged_lines: int = 0
+    missing_records: int = 0
+    # What makes the results incomplete, each as a sentence for the user.
+    problems: list[str] = field(default_factory=list)

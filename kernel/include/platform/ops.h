@@ -1,0 +1,74 @@
+// The operations that a measured loop is made of. On a processor each is an
+// inline instruction (ops_x86.h). A virtual platform implements them as
+// functions, which lets it keep time and switch between processors.
+#pragma once
+
+#include "platform/base.h"
+
+#ifdef PLATFORM_VIRTUAL
+#define PLATFORM_OP extern
+#else
+#define PLATFORM_OP ALWAYS_INLINE
+#endif
+
+// A word that threads synchronise through. Pointers are stored as integers.
+typedef struct {
+    uint64_t value;
+} word_t;
+
+enum order {
+    RELAXED = __ATOMIC_RELAXED,
+    ACQUIRE = __ATOMIC_ACQUIRE,
+    RELEASE = __ATOMIC_RELEASE,
+    ACQ_REL = __ATOMIC_ACQ_REL,
+    SEQ_CST = __ATOMIC_SEQ_CST,
+};
+
+PLATFORM_OP uint64_t word_load(const word_t *word, enum order order);
+PLATFORM_OP void word_store(word_t *word, uint64_t value, enum order order);
+// These three return the value that the word had.
+PLATFORM_OP uint64_t word_swap(word_t *word, uint64_t value, enum order order);
+PLATFORM_OP uint64_t word_add(word_t *word, uint64_t amount, enum order order);
+PLATFORM_OP uint64_t word_cas(word_t *word, uint64_t expected, uint64_t desired, enum order order);
+// Orders earlier stores before later loads.
+PLATFORM_OP void memory_fence(void);
+
+// Data that a lock protects: plain accesses, so that a race detector sees them.
+PLATFORM_OP uint64_t data_read(const uint64_t *data);
+PLATFORM_OP void data_write(uint64_t *data, uint64_t value);
+
+// The time-stamp counter, read after earlier instructions and before later ones.
+PLATFORM_OP uint64_t cpu_tsc(void);
+
+// The unit of work: `cycles` dependent one-cycle instructions. Passing the
+// result as the next call's `chain` keeps the processor from overlapping them.
+PLATFORM_OP uint64_t cpu_work(uint64_t chain, uint64_t cycles);
+
+// What a busy processor does between two looks at a word.
+enum relax { RELAX_NONE, RELAX_PAUSE };
+
+// One turn of a loop that waits for `word` to leave the value `seen`. The
+// caller looks again afterwards. A virtual platform blocks here until a store.
+PLATFORM_OP void cpu_spin(const word_t *word, uint64_t seen, enum relax relax);
+
+// As cpu_spin, but a virtual platform also returns once the TSC reaches `deadline`.
+PLATFORM_OP void cpu_spin_until(const word_t *word, uint64_t seen, enum relax relax,
+                                uint64_t deadline);
+
+// Stays busy for `ticks` of the TSC, touching no memory.
+PLATFORM_OP void cpu_delay(uint64_t ticks, enum relax relax);
+
+// The monitor instructions, operands as in the manuals. They fault where CPUID
+// does not list them; MONITOR and MWAIT also need machine.privileged.
+PLATFORM_OP void cpu_monitor(const word_t *word);
+PLATFORM_OP void cpu_mwait(uint32_t hint, uint32_t extensions);
+PLATFORM_OP void cpu_monitorx(const word_t *word);
+PLATFORM_OP void cpu_mwaitx(uint32_t hint, uint32_t extensions, uint32_t timeout_ticks);
+PLATFORM_OP void cpu_umonitor(const word_t *word);
+PLATFORM_OP void cpu_umwait(uint32_t state, uint64_t deadline);
+// CLFLUSH between two MFENCEs.
+PLATFORM_OP void cpu_flush_line(const word_t *word);
+
+#ifndef PLATFORM_VIRTUAL
+#include "platform/ops_x86.h"
+#endif

@@ -1,0 +1,55 @@
+# The compiled parts. The top Makefile runs this once the tools are installed.
+# Each mk/targets/*.mk adds its programs to `product`, `testing` or `speed`.
+
+MAKEFLAGS += --no-builtin-rules
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: product testing speed lint format
+product testing speed lint:
+	@:
+
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+HOST_CC ?= gcc
+
+sources = $(sort $(wildcard $(addsuffix /*.c,$(1))))
+
+# Built for every platform.
+PORTABLE_SOURCES := $(call sources,drivers/cpu locks bench bench/commands bench/instruments \
+	bench/experiments)
+# Faulty locks and experiments. Only the programs in build/testing have them.
+PLANTED_SOURCES := $(call sources,tests/planted)
+
+BASE_CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Wshadow -Werror -I. -Ikernel/include \
+	-DBAREBENCH_VERSION='"$(VERSION)"'
+
+# $(call objects,FLAVOUR,SOURCES) names the objects of a flavour, and
+# $(eval $(call flavour,FLAVOUR,COMPILER,FLAGS_VARIABLE)) says how they are made.
+objects = $(patsubst %,build/obj/$(1)/%.o,$(basename $(2)))
+define flavour
+build/obj/$(1)/%.o: %.c $$(wildcard mk/*.mk mk/targets/*.mk)
+	@mkdir -p $$(@D)
+	@$(2) $$($(3)) -MMD -MP -c $$< -o $$@
+endef
+
+# $(eval $(call tidy,FLAVOUR,SOURCES,FLAGS_VARIABLE)) has clang-tidy read them.
+# A source is read again whenever its object is rebuilt.
+define tidy
+lint: $(patsubst %.c,build/obj/$(1)/%.tidy,$(2))
+build/obj/$(1)/%.tidy: %.c build/obj/$(1)/%.o .clang-tidy
+	@clang-tidy --quiet $$< -- $$($(3)) -Wno-unknown-warning-option \
+		-Wno-ignored-optimization-argument 2>$$@.log || { cat $$@.log; exit 1; }
+	@touch $$@
+endef
+
+include $(sort $(wildcard mk/targets/*.mk))
+-include $(shell find build/obj -name '*.d' 2>/dev/null)
+
+C_FILES = $(shell find $(wildcard bench boot drivers host kernel locks tests) -name '*.[ch]')
+
+.PHONY: check-format
+lint: check-format
+check-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+format:
+	@clang-format -i $(C_FILES)
