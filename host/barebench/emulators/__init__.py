@@ -1,0 +1,1 @@
+"""Boots an image in an emulator. Each module has `start(image, workdir, options) -> Line`."""

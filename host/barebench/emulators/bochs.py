@@ -1,0 +1,159 @@
+"""Bochs, where unknown MSRs fault and MWAIT sleeps. The serial line is a pseudo-terminal."""
+
+import contextlib
+import os
+import re
+import select
+import shutil
+import time
+import tty
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from barebench.emulators.options import EmulatorOptions
+from barebench.errors import UsageError
+from barebench.line import Line, LineClosedError
+from barebench.process_line import ProcessLine
+
+CPUS_MAX = 14  # what its BIOS numbers beside the I/O APIC
+DEFAULT_CPU = "corei7_haswell_4770"
+# Instructions in a guest second, and so the TSC's rate. Fewer make timed windows pass sooner.
+INSTRUCTIONS_PER_S = 20_000_000
+POLL_S = 0.05
+LOG = "bochs.log"
+
+CONFIG = """\
+memory: guest=256, host=256
+romimage: file=$BXSHARE/BIOS-bochs-latest, options=fastboot
+vgaromimage: file=$BXSHARE/VGABIOS-lgpl-latest
+cpu: model={cpu}, count={cpus}, ips={ips}, ignore_bad_msrs=0, reset_on_triple_fault=0{msrs}
+clock: sync=none, time0=utc
+ata0-master: type=cdrom, path=image.iso, status=inserted
+boot: cdrom
+com1: enabled=1, mode=term, dev={terminal}
+display_library: term
+speaker: enabled=0
+sound: driver=dummy
+log: {log}
+panic: action=fatal
+error: action=ignore
+info: action=ignore
+debug: action=ignore{reports}
+"""
+
+
+class MsrWrite(NamedTuple):
+    cpu: int
+    msr: int
+    value: int
+
+
+def write_msrs(path: Path, values: Mapping[int, int]) -> Path:
+    """Writes a file for `EmulatorOptions.bochs_msrs`: plain registers with these reset values."""
+    path.write_text(
+        "".join(
+            f"{index:#05x} 0 {value >> 32:08x} {value & 0xFFFFFFFF:08x} "
+            "00000000 00000000 00000000 00000000\n"
+            for index, value in values.items()
+        )
+    )
+    return path
+
+
+def msr_writes(workdir: Path) -> list[MsrWrite]:
+    """Every WRMSR of a run with `bochs_log_msrs`, in order. The firmware's are among them."""
+    pattern = re.compile(r"\[CPU(\w+) *\] WRMSR: write (\w{8}):(\w{8}) to MSR (\w+)")
+    with (workdir / LOG).open(errors="replace") as log:
+        return [
+            MsrWrite(int(found[1], 16), int(found[4], 16), int(found[2] + found[3], 16))
+            for found in map(pattern.search, log)
+            if found
+        ]
+
+
+def start(image: Path, workdir: Path, options: EmulatorOptions) -> Line:
+    """Boots the image as a CD. Bochs's configuration and log are left in `workdir`."""
+    if options.firmware != "bios":
+        raise UsageError("Bochs has only a BIOS; use QEMU for UEFI")
+    cpus = options.cpu_count("Bochs", CPUS_MAX)
+    cpu = options.cpu or DEFAULT_CPU
+    if not re.fullmatch(r"\w+", cpu, re.ASCII):
+        raise UsageError(f"{cpu!r} is no Bochs model; `bochs --help cpu` lists them")
+
+    # Bochs cannot quote a path, so its files get plain names in its own folder.
+    workdir.mkdir(parents=True, exist_ok=True)
+    _copy(image, workdir / "image.iso")
+    if options.bochs_msrs:
+        _copy(options.bochs_msrs, workdir / "msrs.def")
+    (workdir / "bochs.commands").write_text("continue\nquit\n")
+
+    with contextlib.ExitStack() as stack:
+        ours, theirs = os.openpty()
+        stack.callback(os.close, ours)
+        stack.callback(os.close, theirs)
+        tty.setraw(theirs)
+        logged = range(cpus if options.bochs_log_msrs else 0)
+        (workdir / "bochsrc").write_text(
+            CONFIG.format(
+                cpu=cpu,
+                cpus=cpus,
+                ips=INSTRUCTIONS_PER_S,
+                msrs=', msrs="msrs.def"' if options.bochs_msrs else "",
+                terminal=os.ttyname(theirs),
+                log=LOG,
+                reports="".join(f", cpu{number:x}=report" for number in logged),
+            )
+        )
+        process = ProcessLine(
+            ["bochs", "-q", "-f", "bochsrc", "-rc", "bochs.commands", *options.extra_args],
+            name="Bochs",
+            cwd=workdir,
+            env={**os.environ, "TERM": "vt100"},
+        )
+        stack.callback(process.close)
+        return _BochsLine(process, ours, stack.pop_all())
+
+
+def _copy(source: Path, destination: Path) -> None:
+    with contextlib.suppress(shutil.SameFileError):
+        shutil.copyfile(source, destination)
+
+
+class _BochsLine:
+    def __init__(self, process: ProcessLine, terminal: int, resources: contextlib.ExitStack):
+        self._process = process
+        self._terminal = terminal
+        self._resources = resources
+        self._unsent = bytearray()
+        self._ending: LineClosedError | None = None
+        os.set_blocking(terminal, False)
+
+    def read(self, timeout_s: float) -> bytes:
+        deadline = time.monotonic() + timeout_s
+        while True:
+            self._send()
+            if not self._ending:
+                try:
+                    self._process.read(0)  # the debugger's chatter
+                except LineClosedError as ending:
+                    self._ending = ending
+            left_s = max(0, deadline - time.monotonic())
+            if select.select([self._terminal], [], [], min(left_s, POLL_S))[0]:
+                return os.read(self._terminal, 1 << 16)
+            if self._ending:
+                raise self._ending
+            if not left_s:
+                return b""
+
+    def write(self, data: bytes) -> None:
+        self._unsent += data
+        self._send()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _send(self) -> None:
+        if self._unsent:
+            with contextlib.suppress(BlockingIOError):
+                del self._unsent[: os.write(self._terminal, self._unsent)]
