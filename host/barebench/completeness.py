@@ -1,0 +1,110 @@
+"""Decides what is missing from a stream, allowing for plans that a later boot has finished."""
+
+from dataclasses import dataclass, field
+
+from barebench.results import Boot, PlanRun, Results, Row
+from barebench.text import counted
+
+# The flag of a row whose series or stop records were lost. Resuming runs it again.
+PARTIAL = "partial"
+
+# Facts that must agree before one boot may finish another's plan.
+IDENTITY = ("platform", "brand", "threads", "cores", "packages")
+
+
+@dataclass
+class PlanAccount:
+    run: PlanRun
+    boot: Boot
+    total: int
+    resumed: int
+    rows: list[Row] = field(default_factory=list)
+    lost: int = 0
+    stopped: bool = False
+
+    def continues(self, earlier: "PlanAccount") -> bool:
+        return (
+            self.run.header.get("seed") == earlier.run.header.get("seed")
+            and self.total + self.resumed == earlier.total + earlier.resumed
+            and (self.resumed > 0 or not earlier.rows)
+        )
+
+
+@dataclass
+class BootAccount:
+    boot: Boot
+    plans: list[PlanAccount] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    lost: int = 0  # outside its plans
+    prompted: bool = False
+
+
+def machine_difference(old: Boot, new: Boot) -> str | None:
+    for key in IDENTITY:
+        before, now = old.machine.get(key), new.machine.get(key)
+        if before is not None and now is not None and before != now:
+            return f"its `{key}` is {now}, not {before}"
+    return None
+
+
+def settle(results: Results, boots: list[BootAccount]) -> None:
+    """Fills in the rows, the count of missing records and the problems."""
+    replaced: set[int] = set()
+    for chain in _chains([plan for boot in boots for plan in boot.plans]):
+        replaced |= _replaced_rows(chain)
+        _settle_chain(results, chain)
+    for account in boots:
+        results.rows += [row for row in account.rows if id(row) not in replaced]
+        results.problems += account.faults
+        # A false start, or the tail of an old boot, takes nothing from a later one.
+        if account.plans or account.rows or account is boots[-1]:
+            results.missing_records += account.lost
+            if not (account.plans or account.rows or account.prompted or account.faults):
+                results.problems.append("The records end before a plan began.")
+    if results.missing_records:
+        verb = "is" if results.missing_records == 1 else "are"
+        results.problems.append(f"{counted(results.missing_records, 'record')} {verb} missing.")
+
+
+def _chains(plans: list[PlanAccount]) -> list[list[PlanAccount]]:
+    """Groups each plan with those that resumed it."""
+    chains: list[list[PlanAccount]] = []
+    for plan in plans:
+        for chain in reversed(chains):
+            if plan.continues(chain[-1]):
+                chain.append(plan)
+                break
+        else:
+            chains.append([plan])
+    return chains
+
+
+def _replaced_rows(chain: list[PlanAccount]) -> set[int]:
+    """The identities of the partial rows that a later part of the chain ran again."""
+    replaced: set[int] = set()
+    later: set[str] = set()
+    for plan in reversed(chain):
+        replaced.update(id(row) for row in plan.rows if PARTIAL in row.flags and row.id in later)
+        later.update(row.id for row in plan.rows)
+    return replaced
+
+
+def _settle_chain(results: Results, chain: list[PlanAccount]) -> None:
+    last = chain[-1]
+    # Whatever an earlier part lost, the last one was asked to run again.
+    results.missing_records += last.lost
+    have = len({row.id for plan in chain for row in plan.rows if row.attempt == 1})
+    # A folder may hold a resumed plan without the boots that it resumed.
+    wanted = last.total + last.resumed - chain[0].resumed
+    if have < wanted or not last.run.finished:
+        how = "is incomplete" if last.run.finished else "did not finish"
+        results.problems.append(
+            f"The plan of boot {last.boot.id} {'was stopped' if last.stopped else how}: "
+            f"{have:,} of its {counted(wanted, 'repeat')} arrived."
+        )
+    for plan in chain[1:]:
+        if difference := machine_difference(chain[0].boot, plan.boot):
+            results.problems.append(
+                f"Boot {plan.boot.id} resumed the plan of another machine: {difference}."
+            )

@@ -1,0 +1,135 @@
+"""Writes a result folder's tables: results.csv, machine.json, series.csv and histograms.csv."""
+
+import contextlib
+import csv
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+from barebench.errors import RunError
+from barebench.results import Experiment, Results, Row
+from barebench.text import printable
+
+TABLE_NAMES = ("results.csv", "machine.json", "series.csv", "histograms.csv")
+OUTCOME = ("rep", "platform", "status", "reason", "flags")
+AUDIT = ("smis", "interrupts")
+ORIGIN = ("attempt", "boot", "id")
+RESERVED = {"experiment", *OUTCOME, *ORIGIN}
+CELL_MAX = 32767  # characters that a spreadsheet's cell holds
+
+FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
+NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+
+
+def cell(value: Any) -> Any:
+    """The value in a form that a spreadsheet will not take for a formula."""
+    if type(value) is not str:
+        return value
+    if FORMULA.match(value) and not NEGATIVE_NUMBER.fullmatch(value):
+        value = "'" + value
+    return printable(value)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """A file that takes the place of `path` only once it is whole."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            yield file
+        draft.replace(path)
+    except OSError as error:
+        raise RunError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def write_tables(results: Results, folder: Path) -> None:
+    columns = Columns(results)
+    write_csv(folder / "results.csv", columns.header(), map(columns.cells, results.rows))
+    with replacing(folder / "machine.json") as file:
+        json.dump(machine_facts(results), file, indent=2)
+        file.write("\n")
+    for name, histograms, tail in (
+        ("series.csv", False, ["index", "value"]),
+        ("histograms.csv", True, ["lower_bound", "count"]),
+    ):
+        if any(series_of(results, histograms)):
+            header = ["experiment", *columns.params, "rep", "platform", *ORIGIN, "metric", "unit"]
+            write_csv(folder / name, header + tail, tidy_rows(results, columns, histograms))
+
+
+def write_csv(path: Path, header: list[str], rows: Iterable[list[Any]]) -> None:
+    with replacing(path) as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(cell, header))
+        writer.writerows(rows)
+
+
+def machine_facts(results: Results) -> dict[str, Any]:
+    """The machine as the last boot that measured anything saw it."""
+    measuring = {row.boot for row in results.rows}
+    boots = sorted(results.boots, key=lambda boot: (bool(boot.machine), boot.id in measuring))
+    return boots[-1].hello | boots[-1].machine if boots else {}
+
+
+def is_histogram(experiment: Experiment, name: str) -> bool:
+    return name in experiment.metrics and experiment.metrics[name].kind == "histogram"
+
+
+class Columns:
+    """The columns of results.csv: the declared ones, then any that only the rows have."""
+
+    def __init__(self, results: Results) -> None:
+        self._experiments = results.experiments
+        used = {row.experiment for row in results.rows} or set(results.experiments)
+        experiments = [e for e in results.experiments.values() if e.name in used]
+        params: dict[str, Any] = {name: None for e in experiments for name in e.params}
+        metrics: dict[str, Any] = dict.fromkeys(AUDIT)
+        metrics |= {n: None for e in experiments for n in e.metrics if not is_histogram(e, n)}
+        for row in results.rows:
+            params |= row.params
+            metrics |= row.metrics
+        self.params = list(params)
+        self.metrics = list(metrics)
+
+    def header(self) -> list[str]:
+        taken = RESERVED.union(self.params)
+        metrics = [f"measured_{name}" if name in taken else name for name in self.metrics]
+        return ["experiment", *self.params, *OUTCOME, *metrics, *ORIGIN]
+
+    def point(self, row: Row) -> list[Any]:
+        return [row.experiment, *map(row.params.get, self.params), row.rep, row.platform]
+
+    def cells(self, row: Row) -> list[Any]:
+        metrics = row.metrics
+        for name, values in row.series.items():
+            if not is_histogram(self._experiments[row.experiment], name):
+                joined = " ".join(map(str, values))
+                metrics = metrics | {name: joined if len(joined) <= CELL_MAX else "see series.csv"}
+        outcome = [row.status, row.reason, " ".join(row.flags)]
+        measured = map(metrics.get, self.metrics)
+        cells = [*self.point(row), *outcome, *measured, row.attempt, row.boot, row.id]
+        return [cell(value) for value in cells]
+
+
+def series_of(results: Results, histograms: bool) -> Iterator[tuple[Row, str]]:
+    for row in results.rows:
+        for name in row.series:
+            if is_histogram(results.experiments[row.experiment], name) == histograms:
+                yield row, name
+
+
+def tidy_rows(results: Results, columns: Columns, histograms: bool) -> Iterator[list[Any]]:
+    for row, name in series_of(results, histograms):
+        metric = results.experiments[row.experiment].metrics.get(name)
+        key = [*columns.point(row), row.attempt, row.boot, row.id, name, metric and metric.unit]
+        key = [cell(value) for value in key]
+        values = row.series[name]
+        pairs = zip(values[::2], values[1::2], strict=False) if histograms else enumerate(values)
+        for pair in pairs:
+            yield [*key, *pair]
