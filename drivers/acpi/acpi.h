@@ -65,4 +65,4 @@ void acpi_start(const uint32_t *apic_ids, unsigned cpu_count);
 
 // These return if the firmware offers no way, or it had no effect.
 void acpi_power_off(void);
-void acpi_reset(void);
+void acpi_reboot(void);

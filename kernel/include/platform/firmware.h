@@ -28,6 +28,7 @@ struct firmware_cppc {
 struct firmware_cpu {
     const struct firmware_pstate *pstates; // fastest first
     unsigned pstate_count;
+    unsigned pstate_limit; // _PPC: the firmware would like no entry before this one used
     const struct firmware_cstate *cstates;
     unsigned cstate_count;
     bool has_cppc;
@@ -38,3 +39,29 @@ struct firmware_cpu {
 
 // Never NULL.
 const struct firmware_cpu *firmware_cpu(unsigned cpu);
+
+// An ACPI table as it lies in memory, header and all.
+struct firmware_table {
+    char signature[5];
+    const uint8_t *bytes;
+    uint32_t length;
+};
+
+// The tables in the order they were loaded, those that AML loaded included;
+// false past the last. Licence keys (MSDM, SLIC) and the root tables are left out.
+bool firmware_table(unsigned index, struct firmware_table *table);
+
+// Names of the chipset's SMI sources, separated by spaces. A source that was
+// found off is in neither list.
+struct smi_masking {
+    char masked[192];
+    char locked[192]; // still on
+};
+
+// Switches off every SMI source that lets itself be. False, with nothing
+// changed, where the chipset is unknown or out of reach.
+bool firmware_mask_smis(struct smi_masking *masking);
+
+// Switches on again what firmware_mask_smis switched off, and nothing else.
+// False if something stayed off.
+bool firmware_restore_smis(void);
