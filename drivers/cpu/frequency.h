@@ -8,6 +8,8 @@ struct cycle_counts {
     uint64_t aperf, mperf;
 };
 
+void frequency_discover(void);
+
 // False unless the counters exist and were seen to move.
 bool frequency_measurable(void);
 

@@ -1,0 +1,20 @@
+// T-states: on-demand clock modulation. A duty is the share of the time for
+// which the clock runs, in hundredths of a percent.
+#pragma once
+
+#include "drivers/cpu/journal.h"
+
+#define DUTY_FULL 10000U
+#define DUTY_FINEST_STEP 625U
+
+struct duties {
+    unsigned step;      // 625 or 1250; 0 if CPUID lists no clock modulation
+    const char *absent; // why it cannot be used; NULL if it can
+};
+
+extern struct duties duties;
+
+void duty_discover(void);
+
+// `duty` is a multiple of duties.step.
+struct msr_change duty_change(unsigned duty);

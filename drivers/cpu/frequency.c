@@ -1,0 +1,46 @@
+#include "drivers/cpu/frequency.h"
+
+#include "drivers/cpu/processor.h"
+#include "drivers/cpu/visit.h"
+#include "platform/machine.h"
+#include "platform/ops.h"
+
+#define IA32_MPERF 0xE7
+#define IA32_APERF 0xE8
+
+static bool measurable;
+
+void frequency_discover(void)
+{
+    // An emulator that has the counters copies the TSC into both, which would
+    // pass for a measurement.
+    measurable = !msrs_barred() && !machine.emulated && cpuid(6, 0).ecx & BIT(0);
+    if (!measurable)
+        return;
+    struct cycle_counts start = frequency_read(), moved = {0};
+    cpu_delay(ticks_from_us(20), RELAX_NONE);
+    frequency_add_since(&moved, start);
+    measurable = moved.aperf && moved.mperf;
+}
+
+bool frequency_measurable(void)
+{
+    return measurable;
+}
+
+struct cycle_counts frequency_read(void)
+{
+    struct cycle_counts counts = {0};
+    if (measurable) {
+        msr_read(IA32_APERF, &counts.aperf);
+        msr_read(IA32_MPERF, &counts.mperf);
+    }
+    return counts;
+}
+
+double frequency_mhz(struct cycle_counts elapsed)
+{
+    if (!elapsed.aperf || !elapsed.mperf)
+        return __builtin_nan("");
+    return (double)machine.tsc_hz / 1e6 * (double)elapsed.aperf / (double)elapsed.mperf;
+}

@@ -1,0 +1,3 @@
+#include "drivers/cpu/pstate.h"
+
+struct pstates pstates;

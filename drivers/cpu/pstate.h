@@ -1,0 +1,83 @@
+// P-states and turbo, whichever way the processor takes its requests.
+#pragma once
+
+#include "drivers/cpu/journal.h"
+
+#define PSTATES_MAX 128
+
+enum pstate_control {
+    CONTROL_NONE,
+    CONTROL_PERF_CTL,
+    CONTROL_HWP,
+    CONTROL_AMD_PSTATE,
+    CONTROL_AMD_CPPC,
+};
+
+struct pstate {
+    unsigned mhz;   // of a turbo state: the highest that it can reach, or 0 if not known
+    bool turbo;     // runs as fast above the base frequency as the processor allows
+    unsigned index; // AMD's software P-state number
+};
+
+// Figures are those of the P-cores, and 0 where they are not known. They are
+// decoded even where the control cannot be used.
+struct pstates {
+    enum pstate_control control;
+    const char *absent; // why no state can be asked for; NULL if one can
+    const char *advice; // what in the firmware set-up may help
+    const char *source; // of the list: "_PSS", "_CPC" or "MSRs"
+    unsigned count;
+    struct pstate list[PSTATES_MAX]; // P0 first
+    double base_mhz, bus_mhz;
+    unsigned min_ratio, base_ratio, max_turbo_ratio; // Intel
+    unsigned amd_mhz[8], amd_count, amd_boosted;     // AMD's definitions, boosted ones first
+    bool has_hwp, has_cppc, has_epp;
+    bool has_turbo, turbo_found_on;
+    const char *turbo_absent; // why turbo cannot be switched
+};
+
+extern struct pstates pstates;
+
+void pstate_discover(void);
+
+const char *pstate_control_name(void);
+
+// Processors with one number share a clock, and the highest request among them wins.
+unsigned pstate_domain(unsigned cpu);
+
+// The processor's own base frequency, which is lower on an E-core.
+double pstate_base_mhz(unsigned cpu);
+
+// A state as a plan names it.
+struct pstate_name {
+    enum pstate_kind {
+        PSTATE_INDEX = 1,
+        PSTATE_MHZ,
+        PSTATE_PERCENT, // of the base frequency, in hundredths; the nearest state is taken
+        PSTATE_SLOW,
+        PSTATE_BASE,
+        PSTATE_TURBO,
+    } kind;
+    uint64_t number;
+};
+
+struct pstate_request {
+    unsigned count;
+    struct msr_change changes[2];
+    double low_mhz, high_mhz; // where the frequency lies if the request is met
+    bool needs_turbo;
+};
+
+// Works out the request for one processor. Returns NULL, or why there is none.
+const char *pstate_resolve(unsigned cpu, struct pstate_name name, struct pstate_request *request);
+
+// Queues what any request depends on.
+void pstate_queue_enable(void);
+
+void pstate_queue_turbo(bool on);
+
+// The energy-performance preference, 0 (performance) to 255. Needs HWP or CPPC on.
+struct msr_change pstate_epp_change(unsigned epp);
+
+// Turns HWP or CPPC on, which lasts until reset. Returns NULL, or why it cannot.
+const char *pstate_enable_autonomy(void);
