@@ -8,3 +8,6 @@
 // are permanent, and asking twice is harmless. NULL for an impossible address.
 // Memory from mem_alloc lies at its physical address.
 void *physical_map(uint64_t address, size_t bytes);
+
+// True if any of it is the kernel's image, or RAM that the heap was given.
+bool physical_is_ours(uint64_t address, size_t bytes);
