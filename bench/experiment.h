@@ -26,12 +26,16 @@ struct experiment {
     const char *help;
     const char *needs; // hardware without which every point is skipped; NULL for none
     const struct param *params;
+    // Parameters beyond those, gathered at run time; NULL past the last. Optional.
+    const struct param *(*more_params)(size_t index);
     const struct metric *metrics;
     // Set if it measures through bench/window.h. It then also has the
     // parameters and metrics of the window and of every instrument.
     bool windowed;
     const char *chart_x;              // the parameter that default charts run over
     const char *const *chart_metrics; // what they show, the headline first; ends with NULL
+    // How long a repeat usually takes, beside any window. Optional.
+    uint64_t (*expected_us)(const struct trial *trial);
     void (*run)(struct trial *trial);
 };
 

@@ -52,6 +52,9 @@ struct param_type {
     // and in lower case. Refuse only what is wrong on every machine: a value
     // that this machine lacks makes a skipped point.
     bool (*read)(const struct param *param, const char *item, struct value_list *list);
+    // For a value such as `max` that depends on the parameters declared before
+    // it: the value that it stands for in this point, or NULL to drop the point.
+    const struct value *(*resolve)(const struct trial *trial, const struct value *value);
 };
 
 // Arrays of these end with an entry that has no name.

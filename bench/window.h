@@ -57,6 +57,9 @@ struct instrument {
     // True if this point makes a change that lasts until reset, and so must run last.
     bool (*irreversible)(const struct trial *trial);
 
+    // The longest that `prepare` can take, if that is more than a second or so.
+    uint64_t (*longest_us)(const struct trial *trial);
+
     // On processor 0. It may allocate, run jobs, and make an idle processor
     // ROLE_OBSERVER. Returns false after skipping or failing the trial.
     bool (*prepare)(struct window *window);

@@ -48,6 +48,10 @@ void cpus_set_idle(struct idle_method method);
 // word must then call cpu_wake for the sleeper.
 void cpu_sleep_while(const word_t *word, uint64_t seen);
 
+// As cpu_sleep_while, by a method of the caller's choice. No cpu_wake that
+// follows the change is missed, even where the store fails to end an MWAIT.
+void cpu_sleep_in(struct idle_method method, const word_t *word, uint64_t seen);
+
 // Sends a wake-up interrupt, which also ends an MWAIT. It is not counted as a
 // disturbance.
 void cpu_wake(unsigned cpu);
@@ -58,3 +62,9 @@ void cpu_sleep_us(uint64_t us);
 // The interrupts that this processor has taken without barebench asking for
 // them. False where they cannot be counted.
 bool cpu_interrupts(uint64_t *count);
+
+// Inside a task: interrupts the calling processor every `period_us` until
+// called with 0, or until the task ends. The handler runs on the interrupted
+// stack, with every register saved and interrupts on again, so it may switch
+// to another stack and return much later. Ticks are not counted as disturbances.
+void cpu_set_tick(uint64_t period_us, void (*handler)(void));

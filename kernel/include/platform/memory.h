@@ -12,6 +12,11 @@ void *mem_alloc_on(unsigned node, size_t bytes);
 // Accepts NULL.
 void mem_free(void *memory);
 
+// A stack of `bytes`, a multiple of 4,096, above a page that faults. Gives its
+// lowest address, or NULL. Overflowing it in a task is a crash of that task.
+void *stack_alloc_on(unsigned node, size_t bytes);
+void stack_free(void *stack, size_t bytes);
+
 static inline void *mem_alloc(size_t bytes)
 {
     return mem_alloc_on(ANY_NODE, bytes);
