@@ -42,6 +42,8 @@ struct acpi_tables {
     unsigned pci_window_count;
     struct acpi_register pm_timer;
     unsigned pm_timer_bits;
+    struct acpi_register pm1a_events, gpe0; // the first of the chipset's PM registers, and its GPEs
+    unsigned gpe0_bytes;
     uint64_t hpet_address;
     struct {
         bool present;

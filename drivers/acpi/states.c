@@ -2,6 +2,7 @@
 #include "drivers/acpi/guard.h"
 #include "drivers/acpi/os_access.h"
 #include "drivers/acpi/processors.h"
+#include "platform/machine.h"
 #include "platform/memory.h"
 #include "platform/record.h"
 
@@ -190,12 +191,14 @@ static bool evaluate(struct acpi_processor *cpu, struct object *object)
     aml_forget_errors();
 
     object->endless = status == AE_AML_LOOP_TIMEOUT;
-    if (fault && !object->warned) {
+    // Where there is no machine behind the tables, what was read is made up, and so is the fault.
+    bool read_outside = aml_outside_reads != reads_before;
+    if (fault && !object->warned && (machine.privileged || !read_outside)) {
         object->warned = true;
-        record_warning("ACPI: %s of processor %s is ignored: %s", object->name,
+        record_warning("ACPI: %s of processor %.4s is ignored: %s", object->name,
                        acpi_ut_get_node_name(cpu->handle), fault);
     }
-    return aml_outside_reads != reads_before;
+    return read_outside;
 }
 
 void acpi_read_states(struct acpi_processor *cpu)

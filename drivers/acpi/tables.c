@@ -61,6 +61,9 @@ static void read_fadt(void)
     memcpy(acpi_tables.oem_id, fadt->header.oem_id, ACPI_OEM_ID_SIZE);
     memcpy(acpi_tables.oem_table_id, fadt->header.oem_table_id, ACPI_OEM_TABLE_ID_SIZE);
     acpi_tables.pm_timer = register_from(&fadt->xpm_timer_block);
+    acpi_tables.pm1a_events = register_from(&fadt->xpm1a_event_block);
+    acpi_tables.gpe0 = register_from(&fadt->xgpe0_block);
+    acpi_tables.gpe0_bytes = fadt->gpe0_block_length;
     acpi_tables.pm_timer_bits = fadt->flags & ACPI_FADT_32BIT_TIMER ? 32 : 24;
 }
 
