@@ -58,6 +58,11 @@ PLATFORM_OP void cpu_spin_until(const word_t *word, uint64_t seen, enum relax re
 // Stays busy for `ticks` of the TSC, touching no memory.
 PLATFORM_OP void cpu_delay(uint64_t ticks, enum relax relax);
 
+// Reads the TSC over and over, until a reading is at least `gap` ticks after the
+// one before or has reached `deadline`. Returns the distance between those two.
+// *latest is the reading to start from, and becomes the last one made.
+PLATFORM_OP uint64_t cpu_watch_tsc(uint64_t *latest, uint64_t gap, uint64_t deadline);
+
 // The monitor instructions, operands as in the manuals. They fault where CPUID
 // does not list them; MONITOR and MWAIT also need machine.privileged.
 PLATFORM_OP void cpu_monitor(const word_t *word);

@@ -107,6 +107,17 @@ PLATFORM_OP void cpu_delay(uint64_t ticks, enum relax relax)
         cpu_relax(relax);
 }
 
+PLATFORM_OP uint64_t cpu_watch_tsc(uint64_t *latest, uint64_t gap, uint64_t deadline)
+{
+    uint64_t before, now = *latest;
+    do {
+        before = now;
+        now = cpu_tsc();
+    } while (now - before < gap && now < deadline);
+    *latest = now;
+    return now - before;
+}
+
 PLATFORM_OP void cpu_monitor(const word_t *word)
 {
     __asm__ volatile("monitor" ::"a"(word), "c"(0), "d"(0) : "memory");
