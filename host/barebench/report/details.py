@@ -1,0 +1,190 @@
+"""The tables that hold every point, and every repeat that is not in a point's estimate."""
+
+from collections import Counter
+
+from barebench.report import text
+from barebench.report.table import UNMEASURED, Cell, Table, Tone, count_cell
+from barebench.stats.baseline import Baseline
+from barebench.stats.intervals import LEAST_REPEATS, Estimate, Ratio
+from barebench.stats.points import Point, Sweep, samples
+from barebench.stats.ranking import EFFICIENCY, POWER, THROUGHPUT
+from barebench.stats.values import in_order
+
+VERDICT_TONES: dict[str, Tone] = {"works": "good", "no effect": "bad", "absent": "dim"}
+PERCENTILES = {"median": 0.5, "p99": 0.99, "p99.99": 0.9999}
+# Shown beside the headline metrics, wherever an experiment has them.
+COMPANION_METRICS = (POWER, "mhz", "fairness")
+
+
+def estimate_cell(estimate: Estimate | None, unit: str) -> Cell:
+    if estimate is None:
+        return UNMEASURED
+    return Cell(text.number(estimate.median, unit), estimate.median, text.margin(estimate))
+
+
+def ratio_cell(ratio: Ratio | None) -> Cell:
+    if ratio is None:
+        return UNMEASURED
+    if ratio.interval is not None and not ratio.differs:
+        return Cell("no difference", ratio.value, f"({text.change_interval(ratio)})", tone="dim")
+    return Cell(text.percent_change(ratio.value), ratio.value, f"({text.change_interval(ratio)})")
+
+
+class ParamColumns:
+    """A column for each of some parameters, which sorts by what the values mean."""
+
+    def __init__(self, points: list[Point], names: list[str]) -> None:
+        self.names = names
+        self._cells = {
+            name: {
+                value: Cell(text.value_text(value), rank)
+                for rank, value in enumerate(in_order(p.params.get(name, "") for p in points))
+            }
+            for name in names
+        }
+
+    @classmethod
+    def of(cls, sweep: Sweep) -> "ParamColumns":
+        return cls(sweep.points, sweep.scenario_names + sweep.setting_names)
+
+    def cells(self, point: Point) -> list[Cell]:
+        return [self._cells[name][point.params.get(name, "")] for name in self.names]
+
+
+def verdict_table(sweep: Sweep) -> Table | None:
+    """The rows that have a `verdict`, such as the self-test's."""
+    if not sweep.has("verdict"):
+        return None
+    params = ParamColumns.of(sweep)
+    table = Table(f"Verdicts: {sweep.experiment.name}", [*params.names, "verdict", "detail"])
+    for point in sweep.points:
+        # Repeats that disagree are each worth a line.
+        rows = {row.metrics.get("verdict"): row for row in point.kept or point.disturbed}
+        for verdict, row in rows.items():
+            advice = row.metrics.get("advice")
+            detail = Cell(
+                str(row.metrics.get("detail", "")), notes=(f"Advice: {advice}",) if advice else ()
+            )
+            shown = Cell(str(verdict or "–"), tone=VERDICT_TONES.get(str(verdict), ""))
+            names = [Cell(cell.text) for cell in params.cells(point)]
+            table.rows.append([*names, shown, detail])
+    return table
+
+
+def points_table(sweep: Sweep, baseline: Baseline, *, brief: bool = False) -> Table | None:
+    """Each point's medians. Unless `brief`, with more metrics and the ratios to the baseline."""
+    wanted = sweep.headline_metrics + ([] if brief else list(COMPANION_METRICS))
+    metrics = [sweep.metric(name) for name in dict.fromkeys(wanted) if sweep.has(name)]
+    if not metrics:
+        return None
+    compared = [name for name in (THROUGHPUT, EFFICIENCY) if sweep.has(name)] or [metrics[0].name]
+    if brief or not baseline.settings:
+        compared = []
+
+    params = ParamColumns.of(sweep)
+    table = Table(
+        f"Points: {sweep.experiment.name}",
+        params.names
+        + [text.metric_heading(metric) for metric in metrics]
+        + [f"{text.metric_name(name)} over baseline" for name in compared]
+        + ["repeats", "flags"],
+    )
+    for point in sweep.measured:
+        disturbed = f"+{len(point.disturbed)} disturbed" if point.disturbed else ""
+        table.rows.append(
+            params.cells(point)
+            + [estimate_cell(point.estimate(metric.name), metric.unit) for metric in metrics]
+            + [ratio_cell(baseline.ratio(point, name)) for name in compared]
+            + [Cell(str(len(point.kept)), len(point.kept), disturbed)]
+            + [Cell(" ".join(point.marks), tone="bad" if point.failed else "warn")]
+        )
+
+    notes = ["Medians, ± the further end of their 95% interval."]
+    if any(len(point.kept) < LEAST_REPEATS for point in sweep.measured):
+        notes.append(f"Fewer than {LEAST_REPEATS} repeats are too few for an interval.")
+    if compared:
+        notes.append(f"The baseline is the same point with {baseline}; each ratio stands alone.")
+    if missing := [
+        text.metric_name(name) for name in sweep.headline_metrics if not sweep.has(name)
+    ]:
+        notes.append(f"Not measured: {', '.join(missing)}.")
+    table.note = " ".join(notes)
+    return table.without_empty_columns()
+
+
+def histogram_names(sweep: Sweep) -> list[str]:
+    metrics = sweep.experiment.metrics.values()
+    return [m.name for m in metrics if m.kind == "histogram" and sweep.has(m.name)]
+
+
+def percentile_tables(sweep: Sweep) -> list[Table]:
+    params = ParamColumns.of(sweep)
+    tables = []
+    for metric in map(sweep.metric, histogram_names(sweep)):
+        table = Table(
+            f"Percentiles: {sweep.experiment.name}, {text.metric_heading(metric)}",
+            [*params.names, "samples", *PERCENTILES, "highest"],
+            note="Each figure is the lower bound of its bucket, over all repeats together.",
+        )
+        for point in sweep.points:
+            if histogram := point.histogram(metric.name):
+                bounds = [*map(histogram.percentile, PERCENTILES.values()), histogram.bounds[-1]]
+                cells = [
+                    Cell("too few samples", tone="dim")
+                    if bound is None
+                    else Cell(text.number(bound, metric.unit), bound)
+                    for bound in bounds
+                ]
+                table.rows.append([*params.cells(point), count_cell(histogram.samples), *cells])
+        if table.rows:
+            tables.append(table)
+    return tables
+
+
+def not_run_table(sweeps: list[Sweep]) -> Table | None:
+    """What failed and what was skipped, by reason."""
+    points: dict[tuple[str, str, str], list[str]] = {}
+    repeats: Counter[tuple[str, str, str]] = Counter()
+    for sweep in sweeps:
+        for point in sweep.points:
+            causes = [(row.status, sweep.experiment.name, row.reason) for row in point.not_ok]
+            repeats.update(causes)
+            for cause in dict.fromkeys(causes):
+                points.setdefault(cause, []).append(text.point_label(sweep, point))
+    if not points:
+        return None
+    table = Table("Failed and skipped", ["status", "experiment", "reason", "points", "repeats"])
+    for cause in sorted(points, key=lambda cause: cause[0] != "failed"):
+        status, experiment, reason = cause
+        table.rows.append(
+            [
+                Cell(status, tone="bad" if status == "failed" else "warn"),
+                Cell(experiment),
+                Cell(reason, notes=(text.some_of(points[cause]),)),
+                count_cell(len(points[cause])),
+                count_cell(repeats[cause]),
+            ]
+        )
+    return table
+
+
+def disturbed_table(sweep: Sweep) -> Table | None:
+    if not any(point.disturbed for point in sweep.points):
+        return None
+    names = [*sweep.headline_metrics[:1], "smis", "interrupts"]
+    metrics = [sweep.metric(name) for name in dict.fromkeys(names)]
+    params = ParamColumns.of(sweep)
+    table = Table(
+        f"Disturbed repeats: {sweep.experiment.name}",
+        [*params.names, "rep", "flags", *map(text.metric_heading, metrics)],
+        note="These are in no median, interval or ranking. Charts show them as crosses.",
+    )
+    for point in sweep.points:
+        for row in point.disturbed:
+            cells = [*params.cells(point), count_cell(row.rep), Cell(" ".join(row.flags))]
+            for metric in metrics:
+                values = samples([row], metric.name)
+                shown = [Cell(text.number(value, metric.unit), value) for value in values]
+                cells += shown or [UNMEASURED]
+            table.rows.append(cells)
+    return table.without_empty_columns()

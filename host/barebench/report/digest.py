@@ -1,0 +1,50 @@
+"""What the page and the terminal both say about some results."""
+
+from collections.abc import Iterable
+
+from barebench.report import details, trust
+from barebench.report.findings import findings_table
+from barebench.report.study import load_study, published_table
+from barebench.report.table import Table
+from barebench.results import Results
+from barebench.stats.baseline import Baseline, plan_key
+from barebench.stats.points import sweeps
+
+
+def present(tables: Iterable[Table | None]) -> list[Table]:
+    return [table for table in tables if table and table.rows]
+
+
+def title_of(results: Results) -> str:
+    titles = [plan.header.get("title") for boot in results.boots for plan in boot.plans]
+    return "; ".join(dict.fromkeys(str(title) for title in titles if title)) or "barebench results"
+
+
+class Digest:
+    def __init__(self, results: Results) -> None:
+        self.title = title_of(results)
+        self.machine = trust.machine_line(results)
+        self.mark = trust.provenance(results)
+        self.sweeps = sweeps(results)
+        self.baselines = [Baseline.of_plan(sweep, results) for sweep in self.sweeps]
+        self.findings = present(findings_table(base.sweep, base) for base in self.baselines)
+        self.verdicts = present(map(details.verdict_table, self.sweeps))
+        self.percentiles = [t for sweep in self.sweeps for t in details.percentile_tables(sweep)]
+        self.not_run = present([details.not_run_table(self.sweeps)])
+        self.boots = trust.boots_table(self.sweeps)
+        self.checks = trust.checks(results, self.sweeps, self.boots)
+
+        study_name = plan_key(results, "study")
+        self.study = load_study(study_name) if study_name else None
+        self.published = present([self.study and published_table(self.study, self.sweeps)])
+        if study_name and not self.study:
+            self._warn("Study", f"This release has no published figures for {study_name}.")
+        named = plan_key(results, "baseline")
+        if named and not any(base.of(p) for base in self.baselines for p in base.sweep.points):
+            self._warn("Baseline", f"No point has a counterpart with {named}: there are no ratios.")
+
+    def _warn(self, subject: str, sentence: str) -> None:
+        self.checks.append(trust.Check(subject, "warn", sentence))
+
+    def points(self, *, brief: bool) -> list[Table]:
+        return present(details.points_table(b.sweep, b, brief=brief) for b in self.baselines)

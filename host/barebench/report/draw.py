@@ -1,0 +1,301 @@
+"""The kinds of chart. These functions know nothing of experiments."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from barebench.report.text import one_line
+from barebench.stats.histogram import Histogram
+
+# Okabe and Ito's palette for colour-blind readers, with Tol's wine for its faint yellow.
+# Each colour has its own marker, for print in grey.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#882255")
+MARKERS = "os^DvP*h"
+GREY = "#b8b8b8"
+LOG_SPAN = 50  # values that span more than this factor get a logarithmic axis
+
+
+@dataclass(frozen=True)
+class Dot:
+    """One value, with its 95% interval and the range of its repeats."""
+
+    value: float
+    interval: tuple[float, float] | None = None
+    spread: tuple[float, float] | None = None
+    flagged: bool = False
+    disturbed: Sequence[float] = ()
+
+
+@dataclass
+class Series:
+    label: str
+    dots: dict[str, Dot] = field(default_factory=dict)  # by the value on the x axis
+    faint: bool = False
+
+
+@dataclass(frozen=True)
+class Panel:
+    label: str
+    series: list[Series]
+    relative: bool = False
+
+
+def _short(label: str, width: int) -> str:
+    return textwrap.fill(one_line(label), width, max_lines=2, placeholder="…")
+
+
+def compact(value: float, digits: int = 3) -> str:
+    for scale, prefix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= scale:
+            return f"{value / scale:.{digits}g}{prefix}"
+    return f"{value:.{digits}g}"
+
+
+def _tick(value: float, _position: object) -> str:
+    return compact(value, 4)
+
+
+def _logarithmic(axis: Axis, low: float, high: float) -> None:
+    axis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5), numticks=8))
+    axis.set_major_formatter(FuncFormatter(_tick))
+    axis.set_minor_locator(NullLocator())
+
+
+def _value_axis(axes: Axes, which: str, values: list[float], *, relative: bool = False) -> None:
+    """From zero, so that heights compare; ratios are around 1; wide spans are logarithmic."""
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    values = [value for value in values if math.isfinite(value)] or [1]
+    low, high = min(values), max(values)
+    axes.grid(axis="x" if which == "x" else "y")
+    if low > 0 and high > LOG_SPAN * low:
+        axes.set(**{f"{which}scale": "log"})
+        _logarithmic(axis, low, high)
+        return
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(_tick))
+    start, end = axis.get_view_interval()
+    if relative:
+        axes.set(**{f"{which}lim": (max(0, min(start, 0.95)), max(end, 1.05))})
+    elif low >= 0:
+        axes.set(**{f"{which}lim": (0, max(end, high * 1.06) if high else 1)})
+
+
+def _legend(figure: Figure, handles: list[Any], labels: list[str]) -> None:
+    if not labels:
+        return
+    labels = [_short(label, 52) for label in labels]
+    columns = max(1, min(4, len(labels), 64 // (max(map(len, labels)) + 8)))
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+    lines = sum(label.count("\n") + 1 for label in labels)
+    figure.set_figheight(figure.get_figheight() + 0.115 * math.ceil(lines / columns) + 0.05)
+
+
+def _styles(count: int) -> list[dict[str, Any]]:
+    """More series than colours are steps of one parameter, and get a ramp."""
+    ramp = matplotlib.colormaps["viridis"](np.linspace(0, 0.9, max(count, 1)))
+    return [
+        {"color": COLOURS[i] if count <= len(COLOURS) else ramp[i], "marker": MARKERS[i % 8]}
+        for i in range(count)
+    ]
+
+
+def _draw_dots(
+    axes: Axes, at: list[float], dots: list[Dot], style: dict[str, Any], *, upright: bool
+) -> Any:
+    def plot(places: Sequence[float], values: Sequence[float], **options: Any) -> Any:
+        return axes.plot(*((places, values) if upright else (values, places)), **options)[0]
+
+    placed = list(zip(at, dots, strict=True))
+    for kind, width, alpha in (("spread", 0.5, 0.8), ("interval", 2.4, 0.4)):
+        bars = [(place, getattr(dot, kind)) for place, dot in placed if getattr(dot, kind)]
+        # One line, broken by NaN, is much quicker to draw than a line for each bar.
+        places = [value for place, _ in bars for value in (place, place, math.nan)]
+        ends = [value for _, bar in bars for value in (*bar, math.nan)]
+        plot(places, ends, color=style["color"], lw=width, alpha=alpha, solid_capstyle="butt")
+    line = plot(at, [dot.value for dot in dots], ls="-" if upright else "", **style)
+    if flagged := [(place, dot.value) for place, dot in placed if dot.flagged]:
+        plot(*zip(*flagged, strict=True), ls="", mfc="white", mew=0.8, ms=4, zorder=3, **style)
+    if crosses := [(place, value) for place, dot in placed for value in dot.disturbed]:
+        plot(*zip(*crosses, strict=True), ls="", marker="x", mew=0.6, color=style["color"])
+    return line
+
+
+def _label_categories(axis: Axis, labels: Sequence[str], most: int) -> None:
+    step = math.ceil(len(labels) / most)
+    shown = [_short(label, 30) for label in labels[::step]]
+    crowded = len(shown) * (max(map(len, shown)) + 1) > 44
+    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    options = slant if crowded and axis is axis.axes.xaxis else {}
+    axis.set_ticks(range(0, len(labels), step), shown, **options)
+
+
+def _x_positions(axes: Axes, xs: list[str]) -> dict[str, float]:
+    if not all(x.isdecimal() for x in xs):
+        _label_categories(axes.xaxis, xs, 14)
+        return {x: index for index, x in enumerate(xs)}
+    numbers = [int(x) for x in xs]
+    if numbers[0] > 0 and numbers[-1] >= 16 * numbers[0] and numbers[-1] > 4 * len(numbers):
+        axes.set_xscale("log", base=2)
+        axes.minorticks_off()
+        axes.xaxis.set_major_formatter(FuncFormatter(_tick))
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if len(xs) <= 8:
+        axes.set_xticks(numbers, xs)
+    return dict(zip(xs, numbers, strict=True))
+
+
+def lines(figure: Figure, x_label: str, xs: list[str], panels: list[Panel]) -> None:
+    """Series over one parameter, in panels that share it and the legend."""
+    figure.set_figheight(0.9 + 1.1 * len(panels))
+    column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+    position = _x_positions(column[-1], xs)
+    column[-1].set_xlabel(one_line(x_label))
+    names = list(dict.fromkeys(s.label for panel in panels for s in panel.series if not s.faint))
+    styles = dict(zip(names, _styles(len(names)), strict=True))
+    handles = {}
+    for axes, panel in zip(column, panels, strict=True):
+        if panel.relative:
+            axes.axhline(1, color="#555555", lw=0.7, ls="--")
+        for series in panel.series:
+            at = [position[x] for x in xs if x in series.dots]
+            dots = [series.dots[x] for x in xs if x in series.dots]
+            if series.faint:
+                values = [dot.value for dot in dots]
+                (handles["others"],) = axes.plot(at, values, color=GREY, lw=0.5, zorder=1)
+            else:
+                handles[series.label] = _draw_dots(
+                    axes, at, dots, styles[series.label], upright=True
+                )
+        values = [dot.value for series in panel.series for dot in series.dots.values()]
+        _value_axis(axes, "y", values, relative=panel.relative)
+        axes.set_ylabel(_short(panel.label, 32))
+    listed = [name for name in dict.fromkeys([*names, *handles]) if name]
+    _legend(figure, [handles[name] for name in listed], listed)
+
+
+def dot_rows(figure: Figure, rows: list[str], panel: Panel) -> None:
+    """A row for each label, with a dot for each series."""
+    tallest = max(_short(row, 30).count("\n") + 1 for row in rows)
+    figure.set_figheight(0.65 + 0.115 * tallest * max(len(rows), 3))
+    axes = figure.subplots()
+    if panel.relative:
+        axes.axvline(1, color="#555555", lw=0.7, ls="--")
+    handles = []
+    for series, style in zip(panel.series, _styles(len(panel.series)), strict=True):
+        at: list[float] = [index for index, row in enumerate(rows) if row in series.dots]
+        dots = [series.dots[row] for row in rows if row in series.dots]
+        handles.append(_draw_dots(axes, at, dots, style, upright=False))
+    values = [dot.value for series in panel.series for dot in series.dots.values()]
+    _value_axis(axes, "x", values, relative=panel.relative)
+    _label_categories(axes.yaxis, rows, len(rows))
+    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=_short(panel.label, 36))
+    axes.grid(axis="y", ls=":")
+    if len(handles) > 1:
+        _legend(figure, handles, [series.label for series in panel.series])
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The cells of a heat map. `shades` is NaN where nothing was measured."""
+
+    rows: list[str]
+    columns: list[str]
+    shades: list[list[float]]
+    texts: list[list[str]]
+
+
+def heat_map(figure: Figure, grid: Grid, x_label: str, key: str, *, relative: bool) -> None:
+    """With `relative`, the shades are ratios, and 1 is white."""
+    shades = np.ma.masked_invalid(np.array(grid.shades, dtype=float))
+    tallest = max(_short(row, 30).count("\n") + 1 for row in grid.rows)
+    figure.set_figheight(1.25 + 0.125 * tallest * min(max(len(grid.rows), 3), 48))
+    axes = figure.subplots()
+    if relative:
+        shades = np.ma.clip(shades, 0.25, 4)
+        reach = max(float(shades.max()), 1 / float(shades.min()), 1.1)
+        norm: Normalize = LogNorm(1 / reach, reach)
+    else:
+        norm = Normalize(min(0, float(shades.min())), float(shades.max()) or 1)
+    colours = matplotlib.colormaps["PuOr" if relative else "viridis"].with_extremes(bad="#dddddd")
+    edges = [np.arange(count + 1) - 0.5 for count in (len(grid.columns), len(grid.rows))]
+    mesh = axes.pcolormesh(*edges, shades, cmap=colours, norm=norm, rasterized=shades.size > 2000)
+
+    room = 52 - min(30, max(map(len, grid.rows)))
+    if len(grid.rows) <= 48 and 4 * len(grid.columns) <= room:
+        for (row, column), shade in np.ndenumerate(shades.filled(np.nan)):
+            red, green, blue, _ = colours(norm(shade) if np.isfinite(shade) else np.nan)
+            ink = "black" if 0.3 * red + 0.6 * green + 0.1 * blue > 0.5 else "white"
+            words = grid.texts[row][column]
+            options = {"ha": "center", "va": "center", "in_layout": False}
+            axes.text(column, row, words, color=ink, fontsize=5.2, **options)  # type: ignore[arg-type]
+    _label_categories(axes.xaxis, grid.columns, 14)
+    _label_categories(axes.yaxis, grid.rows, 48)
+    axes.invert_yaxis()
+    axes.set_xlabel(one_line(x_label))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+    bar = figure.colorbar(mesh, location="bottom", aspect=35, pad=0.02, label=_short(key, 36))
+    bar.minorticks_off()
+    if relative:
+        ticks = [1 / reach, 1, reach]
+        bar.set_ticks(ticks, labels=[f"{tick:.2f}" for tick in ticks])
+    else:
+        bar.ax.xaxis.set_major_formatter(FuncFormatter(_tick))
+
+
+def front(figure: Figure, axis_labels: tuple[str, str], spots: list[tuple[str, Dot, Dot]]) -> None:
+    """A scatter plot. The spots with a label form the front, and come in its order."""
+    axes = figure.subplots()
+    best = [spot for spot in spots if spot[0]]
+    rest = [spot for spot in spots if not spot[0]]
+    steps = [x.value for _, x, _ in best], [y.value for _, _, y in best]
+    handles = axes.step(*steps, where="post", color="#555555", lw=0.7)
+    labels = ["Pareto front"]
+    for (label, x, y), style in zip(best, _styles(len(best)), strict=True):
+        if x.interval:
+            axes.plot(x.interval, [y.value] * 2, color=style["color"], lw=2.4, alpha=0.4)
+        handles.append(_draw_dots(axes, [x.value], [y], style, upright=True))
+        labels.append(label)
+    if rest:
+        places = [x.value for _, x, _ in rest], [y.value for _, _, y in rest]
+        handles += axes.plot(*places, ls="", marker="o", color=GREY, zorder=1)
+        labels.append("others")
+    _value_axis(axes, "y", [y.value for _, _, y in spots])
+    axes.set(xlabel=one_line(axis_labels[0]), ylabel=one_line(axis_labels[1]))
+    _legend(figure, list(handles), labels)
+
+
+def tails(figure: Figure, x_label: str, histograms: dict[str, Histogram]) -> None:
+    """For each value, the share of samples that reach it, on two logarithmic axes."""
+    axes = figure.subplots()
+    handles = []
+    for histogram, style in zip(histograms.values(), _styles(len(histograms)), strict=True):
+        bounds = [max(bound, 1) for bound in histogram.bounds]
+        shares = histogram.shares_at_or_above()
+        handles += axes.step(bounds, shares, where="pre", markevery=[len(bounds) - 1], **style)
+    axes.set(xscale="log", yscale="log", xlabel=one_line(x_label), ylabel="share at or above")
+    for axis in (axes.xaxis, axes.yaxis):
+        _logarithmic(axis, *axis.get_view_interval())
+    axes.grid()
+    if len(histograms) > 1:
+        _legend(figure, list(handles), list(histograms))
+
+
+def trace(figure: Figure, y_label: str, values: Sequence[float]) -> None:
+    axes = figure.subplots()
+    axes.plot(values, color=COLOURS[0], lw=0.7, marker="o" if len(values) <= 64 else "")
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    _value_axis(axes, "y", list(values))
+    axes.set(xlabel="index", ylabel=one_line(y_label))

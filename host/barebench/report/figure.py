@@ -1,0 +1,95 @@
+"""A chart's frame: its size, its style, its mark, and its way into a page or a file."""
+
+import io
+import re
+import textwrap
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from barebench.report.text import one_line
+
+COLUMN_INCHES = 3.33  # one column of an ACM or USENIX paper
+MARK_COLOUR = "#b3261e"
+STYLE: Any = {
+    "font.size": 7,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "sans-serif"],
+    "text.parse_math": False,  # a label's dollar signs are text
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.axisbelow": True,
+    "grid.color": "#e3e3e3",
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.2,
+    "xtick.labelsize": 6.5,
+    "ytick.labelsize": 6.5,
+    "legend.fontsize": 6.3,
+    "legend.frameon": False,
+    "legend.columnspacing": 1.0,
+    "legend.labelspacing": 0.3,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "svg.fonttype": "none",
+    "svg.hashsalt": "barebench",
+    "savefig.dpi": 300,
+}
+_UNDATED: dict[str, dict[str, None]] = {
+    "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
+    "pdf": {"CreationDate": None},
+    "png": {},
+}
+# What an SVG file needs and an SVG inside a page must not have. Only tags are matched:
+# in text, Matplotlib has escaped every "<".
+_ROOT_TAG = re.compile(r'^.*?<svg [^>]*?(viewBox="[^"]*")[^>]*>', re.DOTALL)
+_GROUP_ID = re.compile(r'<g id="[^"]*"')
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    subtitle: str
+    caption: str
+    draw: Callable[[Figure], None]
+
+
+@contextmanager
+def _drawn(chart: Chart, mark: str) -> Iterator[Figure]:
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()  # the user's own matplotlibrc may ask for LaTeX
+        matplotlib.rcParams.update(STYLE)
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = Figure(figsize=(COLUMN_INCHES, 2.2), layout="constrained")
+        chart.draw(figure)
+        lines = [
+            line
+            for part in (chart.title, chart.subtitle)
+            for line in textwrap.wrap(one_line(part), 56, max_lines=3, break_on_hyphens=False)
+        ]
+        figure.suptitle("\n".join(lines), fontsize=7.2)
+        if mark:
+            # On the axes, so that cropping the title away does not lose it.
+            short = mark.replace(": ", ":\n") if len(mark) > 42 else mark
+            figure.axes[0].set_title(short, color=MARK_COLOUR, fontsize=5.8, loc="right", pad=3)
+        figure.set_figheight(figure.get_figheight() + 0.13 * (len(lines) + bool(mark)))
+        yield figure
+
+
+def inline_svg(chart: Chart, mark: str) -> str:
+    """The chart as an element of an HTML page."""
+    drawing = io.StringIO()
+    with _drawn(chart, mark) as figure:
+        figure.savefig(drawing, format="svg", metadata=_UNDATED["svg"])
+    return _GROUP_ID.sub("<g", _ROOT_TAG.sub(r'<svg role="img" \1>', drawing.getvalue(), count=1))
+
+
+def save(chart: Chart, mark: str, path: Path) -> None:
+    with _drawn(chart, mark) as figure:
+        figure.savefig(path, metadata=_UNDATED[path.suffix[1:]])

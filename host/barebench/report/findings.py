@@ -1,0 +1,90 @@
+"""The answer: the best settings of each scenario, in words."""
+
+from barebench.report import text
+from barebench.report.table import UNMEASURED, Cell, Table
+from barebench.stats.baseline import Baseline
+from barebench.stats.intervals import LEAST_REPEATS
+from barebench.stats.points import Point, Sweep
+from barebench.stats.ranking import (
+    EFFICIENCY,
+    THROUGHPUT,
+    THROUGHPUT_TO_KEEP,
+    Finding,
+    Pick,
+    findings,
+)
+from barebench.stats.values import order
+from barebench.text import counted
+
+
+def _pick_cell(sweep: Sweep, pick: Pick | None, labels: dict[Point, str], *extra: str) -> Cell:
+    if pick is None:
+        return UNMEASURED
+    notes = []
+    if pick.ties:
+        notes.append(f"no difference from {text.some_of([labels[tie] for tie in pick.ties], 2)}")
+    elif pick.runner_up and pick.lead and not pick.unjudged:
+        notes.append(f"over {labels[pick.runner_up]}: {text.change(pick.lead)}")
+    if pick.unjudged:
+        notes.append(f"too few repeats to rank against {len(pick.unjudged):,} more")
+    if pick.over_baseline:
+        notes.append(f"over its baseline: {text.change(pick.over_baseline)}")
+    notes += extra
+    if pick.point.marks:
+        notes.append(f"flagged {', '.join(pick.point.marks)}")
+
+    estimate = pick.point.estimate(pick.metric)
+    assert estimate is not None
+    amount = text.with_unit(estimate.median, sweep.metric(pick.metric).unit)
+    return Cell(
+        labels[pick.point],
+        aside=f"{amount} {text.margin(estimate)}".rstrip(),
+        notes=tuple(notes),
+        tone="warn" if pick.point.marks else "" if pick.ties or pick.unjudged else "good",
+    )
+
+
+def _throughput_kept(finding: Finding) -> list[str]:
+    kept = finding.frugal_throughput
+    if kept is None:
+        return []
+    notes = [f"throughput against the fastest: {text.change(kept)}"]
+    if kept.interval and kept.interval[0] < THROUGHPUT_TO_KEEP:
+        notes.append("it may lose more than 5%")
+    return notes
+
+
+def findings_table(sweep: Sweep, baseline: Baseline) -> Table | None:
+    """None if the sweep offers no choice. The scenarios with most threads come first."""
+    found = findings(sweep, baseline) if sweep.has(THROUGHPUT) else []
+    if not found:
+        return None
+    x = sweep.experiment.chart_x or ""
+    found.sort(key=lambda finding: order(finding.candidates[0].params.get(x, "")), reverse=True)
+
+    table = Table(
+        f"Best settings: {sweep.experiment.name}",
+        ["Scenario", "Fastest", "Most efficient", "Most efficient within 5% of the fastest"],
+    )
+    for finding in found:
+        params = finding.fastest.point.params
+        labels = text.setting_labels(sweep, finding.candidates)
+        scenario = text.label(params, sweep.scenario_names) or "all points"
+        table.rows.append(
+            [
+                Cell(scenario, notes=(counted(len(labels), "setting"),)),
+                _pick_cell(sweep, finding.fastest, labels),
+                _pick_cell(sweep, finding.efficient, labels),
+                _pick_cell(sweep, finding.frugal, labels, *_throughput_kept(finding)),
+            ]
+        )
+
+    notes = ["Medians with 95% intervals; those of ratios allow for picking the best of many."]
+    if baseline.settings:
+        notes.append(f"A setting's baseline is the same point with {baseline}.")
+    if any(finding.fastest.unjudged for finding in found):
+        notes.append(f"An interval needs {LEAST_REPEATS} undisturbed repeats.")
+    if not sweep.has(EFFICIENCY):
+        notes.append("Energy was not measured, so nothing is ranked by efficiency.")
+    table.note = " ".join(notes)
+    return table.without_empty_columns()

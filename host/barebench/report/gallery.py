@@ -1,0 +1,76 @@
+"""Sorts charts into groups, draws the page's share of them, and writes them as files."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from barebench.errors import RunError
+from barebench.report import charts, text
+from barebench.report.figure import Chart, inline_svg, save
+from barebench.report.study import Study
+from barebench.stats.baseline import Baseline
+
+# A chart takes a moment to draw, and a page of hundreds helps nobody.
+MOST_CHARTS_IN_GROUP = 12
+MOST_STUDY_CHARTS = 40
+
+
+@dataclass
+class Group:
+    title: str
+    charts: list[Chart] = field(default_factory=list)
+    note: str = ""
+    most: int = MOST_CHARTS_IN_GROUP
+
+    def shown(self, mark: str) -> Iterator[tuple[str, str]]:
+        """The drawing and the caption of each chart in the page."""
+        for chart in self.charts[: self.most]:
+            yield inline_svg(chart, mark), chart.caption
+
+
+def groups(baseline: Baseline, study: Study | None) -> list[Group]:
+    sweep = baseline.sweep
+    of_study = list(charts.study_charts(sweep, study.charts)) if study else []
+    found = [Group("the study's charts", of_study, most=MOST_STUDY_CHARTS)]
+    for metric in dict.fromkeys(sweep.headline_metrics + ["fairness"] * sweep.has("fairness")):
+        name = text.metric_name(metric)
+        if sweep.has(metric):
+            found.append(Group(name, list(charts.metric_charts(sweep, metric))))
+        elif not sweep.has("verdict"):
+            found.append(Group(name, note=f"There is no chart of {name}: it was not measured."))
+    found += [
+        Group("over the baseline", [] if of_study else list(charts.relative_charts(baseline))),
+        Group("by section length", list(charts.section_maps(baseline))),
+        Group("throughput against power", list(charts.pareto_charts(sweep))),
+        Group("distributions", list(charts.distribution_charts(sweep))),
+        Group("series", list(charts.series_charts(sweep))),
+    ]
+    for group in found:
+        group.title = f"{sweep.experiment.name}: {group.title}"
+        if len(group.charts) > group.most:
+            group.note = (
+                f"The first {group.most} of {len(group.charts):,} charts. "
+                "`barebench report --figures svg` writes them all."
+            )
+    return [group for group in found if group.charts or group.note]
+
+
+def write_figures(found: list[Group], mark: str, folder: Path, suffix: str) -> None:
+    """Each chart as a file named after what it shows."""
+    taken: set[str] = set()
+    try:
+        for group in found:
+            folder.mkdir(parents=True, exist_ok=True)
+            for chart in group.charts:
+                words = f"{group.title.partition(':')[0]} {chart.title} {chart.subtitle}"
+                words = words.lower().replace("µ", "u")
+                name = stem = "-".join(re.findall(r"[a-z0-9]+(?:[._][a-z0-9]+)*", words))[:180]
+                copies = 1
+                while name in taken:
+                    copies += 1
+                    name = f"{stem}-{copies}"
+                taken.add(name)
+                save(chart, mark, folder / f"{name}.{suffix}")
+    except OSError as error:
+        raise RunError(f"cannot write the figures to {folder}: {error.strerror}") from error

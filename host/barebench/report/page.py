@@ -1,0 +1,37 @@
+"""The report as one HTML file."""
+
+from pathlib import Path
+
+from barebench.errors import UsageError
+from barebench.report import details, trust
+from barebench.report.digest import Digest, present
+from barebench.report.html import write_page
+from barebench.results import Results
+
+FIGURE_FORMATS = ("pdf", "svg", "png")
+
+
+def write_report(results: Results, output: Path, figures: str | None) -> None:
+    if figures is not None and figures not in FIGURE_FORMATS:
+        raise UsageError(f"figures can be {', '.join(FIGURE_FORMATS)}, not {figures!r}")
+    digest = Digest(results)
+    groups = []
+    if charted := [base for base in digest.baselines if base.sweep.measured]:
+        from barebench.report import gallery  # brings in Matplotlib
+
+        groups = [group for base in charted for group in gallery.groups(base, digest.study)]
+
+    write_page(
+        "report.html",
+        output,
+        digest=digest,
+        title=digest.title,
+        subtitle=digest.machine,
+        mark=digest.mark,
+        groups=groups,
+        points=digest.points(brief=False),
+        disturbed=present(map(details.disturbed_table, digest.sweeps)),
+        boots=[(b.id, trust.boot_facts(b), trust.plan_commands(b)) for b in results.boots],
+    )
+    if figures and groups:
+        gallery.write_figures(groups, digest.mark, output.parent / "figures", figures)

@@ -1,0 +1,168 @@
+"""A published study, as data: its figures to set beside ours, and its charts to draw again."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from barebench.report import text
+from barebench.report.details import estimate_cell, ratio_cell
+from barebench.report.table import Cell, Table
+from barebench.stats.baseline import Baseline
+from barebench.stats.points import Point, Sweep, group
+from barebench.stats.values import meaning, order
+
+STUDIES = Path(__file__).resolve().parents[1] / "studies"
+ANY, LARGEST = "any", "max"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Points of an experiment, and what they are measured against."""
+
+    experiment: str
+    setting: dict[str, list[str]]
+    baseline: dict[str, str]
+
+    def points(self, sweep: Sweep) -> list[Point]:
+        """Those with the values named, and with every other setting at its default."""
+        found = [point for point in sweep.points if self._admits(sweep, point)]
+        for name, values in self.setting.items():
+            if values == [LARGEST]:
+                others = [other for other in sweep.scenario_names if other != name]
+                largest = []
+                for same in group(found, others).values():
+                    top = max(order(point.params[name]) for point in same)
+                    largest += [point for point in same if order(point.params[name]) == top]
+                found = largest
+        return found
+
+    def _admits(self, sweep: Sweep, point: Point) -> bool:
+        for name, values in self.setting.items():
+            if name not in point.params:
+                return False
+            if values not in ([ANY], [LARGEST]) and meaning(point.params[name]) not in values:
+                return False
+        return all(
+            meaning(point.params[name]) == meaning(sweep.default(name))
+            for name in sweep.setting_names
+            if name in point.params and name not in self.setting
+        )
+
+
+@dataclass(frozen=True)
+class PublishedFigure:
+    selection: Selection
+    name: str
+    metric: str
+    published: list[float] | str  # a value, the ends of a range, or words where there is no number
+    processor: str
+    source: str
+    note: str = ""
+    percentile: float = 0.5  # of a histogram
+
+
+@dataclass(frozen=True)
+class StudyChart:
+    selection: Selection
+    name: str
+    metrics: list[str]
+
+
+@dataclass(frozen=True)
+class Study:
+    title: str
+    note: str
+    figures: list[PublishedFigure]
+    charts: list[StudyChart]
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _entry(common: dict[str, Any], entry: dict[str, Any]) -> dict[str, Any]:
+    """A table's own keys over those of `common`, with the choice of points gathered into one."""
+    merged = common | entry
+    setting = common.get("setting", {}) | merged.pop("setting", {})
+    merged["selection"] = Selection(
+        merged.pop("experiment"),
+        {name: [meaning(str(v)) for v in _listed(values)] for name, values in setting.items()},
+        {name: str(value) for name, value in merged.pop("baseline", {}).items()},
+    )
+    if not isinstance(merged.get("published", ""), str):
+        merged["published"] = sorted(_listed(merged["published"]))
+    return merged
+
+
+def load_study(name: str) -> Study | None:
+    """None if there is no such study. The name comes from a log, and is never used as a path."""
+    path = {path.stem: path for path in STUDIES.glob("*.toml")}.get(name.lower())
+    if path is None:
+        return None
+    data = tomllib.loads(path.read_text(encoding="utf-8"))
+    common = data.get("common", {})
+    return Study(
+        data["title"],
+        data.get("note", ""),
+        [PublishedFigure(**_entry(common, entry)) for entry in data.get("figure", [])],
+        [StudyChart(**_entry(common, entry)) for entry in data.get("chart", [])],
+    )
+
+
+def _published(figure: PublishedFigure, unit: str) -> str:
+    if isinstance(figure.published, str):
+        return figure.published
+    if figure.selection.baseline:
+        return " to ".join(map(text.percent_change, figure.published))
+    return " to ".join(text.with_unit(value, unit) for value in figure.published)
+
+
+def _measured(figure: PublishedFigure, baseline: Baseline, point: Point) -> Cell:
+    metric = baseline.sweep.metric(figure.metric)
+    if figure.selection.baseline:
+        cell = ratio_cell(baseline.ratio(point, metric.name))
+    elif histogram := point.histogram(metric.name):
+        bound = histogram.percentile(figure.percentile)
+        words = "too few samples" if bound is None else text.with_unit(bound, metric.unit)
+        return Cell(words, bound)
+    else:
+        cell = estimate_cell(point.estimate(metric.name), metric.unit)
+    if cell.value is not None:
+        notes = (f"flagged {', '.join(point.marks)}",) if point.marks else ()
+        return Cell(cell.text, cell.value, cell.aside, notes, cell.tone)
+
+    base = baseline.of(point)
+    if not_ok := point.not_ok + (base.not_ok if base else []):
+        return Cell(not_ok[0].status, notes=(not_ok[0].reason,), tone="dim")
+    lacks_baseline = figure.selection.baseline and base is None
+    return Cell("baseline not run" if lacks_baseline else "not measured", tone="dim")
+
+
+def published_table(study: Study, sweeps: list[Sweep]) -> Table:
+    table = Table(
+        f"Beside the published figures: {study.title}",
+        ["Setting", "Metric", "Here", "Published", "Published for"],
+        note=study.note,
+    )
+    by_name = {sweep.experiment.name: sweep for sweep in sweeps}
+    for figure in study.figures:
+        measured, unit = [], ""
+        if sweep := by_name.get(figure.selection.experiment):
+            unit = sweep.metric(figure.metric).unit
+            baseline = Baseline(sweep, figure.selection.baseline)
+            measured = [
+                ((text.point_label(sweep, point),), _measured(figure, baseline, point))
+                for point in figure.selection.points(sweep)
+            ]
+        for where, here in measured or [((), Cell("not run", tone="dim"))]:  # type: ignore[list-item]
+            table.rows.append(
+                [
+                    Cell(figure.name, notes=where),
+                    Cell(text.metric_name(figure.metric)),
+                    here,
+                    Cell(_published(figure, unit), aside=f"({figure.source})"),
+                    Cell(figure.processor, notes=(figure.note,) if figure.note else ()),
+                ]
+            )
+    return table

@@ -1,0 +1,66 @@
+"""The summary in a terminal. Nothing that is printed is read as markup."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from barebench.report.digest import Digest
+from barebench.report.table import Cell, Table
+from barebench.report.text import one_line
+from barebench.results import Results
+
+STYLES = {"": "", "good": "green", "warn": "yellow", "bad": "bold red", "dim": "dim"}
+MOST_POINTS = 60
+MOST_SCENARIOS = 8
+
+
+def say(console: Console, words: str, style: str = "") -> None:
+    console.print(Text(one_line(words), style))
+
+
+def _cell(cell: Cell) -> Text:
+    words = Text()
+    words.append(one_line(cell.text), STYLES[cell.tone])
+    if cell.aside:
+        words.append(f" {one_line(cell.aside)}", "dim")
+    for note in cell.notes:
+        words.append(f"\n{one_line(note)}", "dim")
+    return words
+
+
+def print_table(console: Console, table: Table, most: int | None = None) -> None:
+    console.print()
+    say(console, table.title, "bold")
+    layout = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for name, numeric in zip(table.columns, table.numeric, strict=True):
+        justify = "right" if numeric else "left"
+        layout.add_column(Text(one_line(name)), justify=justify, overflow="fold")  # type: ignore[arg-type]
+    for row in table.rows[:most]:
+        layout.add_row(*map(_cell, row))
+    console.print(layout)
+    if most is not None and len(table.rows) > most:
+        say(console, f"The first {most} of {len(table.rows):,} rows; the page has more.", "dim")
+    if table.note:
+        say(console, table.note, "dim")
+
+
+def print_summary(results: Results, console: Console) -> None:
+    digest = Digest(results)
+    say(console, digest.title, "bold")
+    say(console, digest.machine)
+    if digest.mark:
+        say(console, digest.mark, STYLES["bad"])
+    for table in digest.verdicts:
+        print_table(console, table)
+    for table in digest.points(brief=True) + digest.percentiles + digest.not_run:
+        print_table(console, table, MOST_POINTS)
+    for table in digest.findings:
+        print_table(console, table, MOST_SCENARIOS)
+    for table in digest.published:
+        print_table(console, table)
+
+    console.print()
+    for check in digest.checks:
+        if check.tone in ("warn", "bad") or check.subject == "Repeats":
+            say(console, f"{check.subject}: {check.text}", STYLES[check.tone])

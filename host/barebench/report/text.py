@@ -1,0 +1,130 @@
+"""Numbers and parameters as a reader sees them."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+
+from barebench.results import Metric
+from barebench.stats.intervals import Estimate, Ratio
+from barebench.stats.points import MACHINE, Point, Sweep, varying
+from barebench.text import printable
+
+_METRIC_NAMES = {
+    "ops_per_s": "throughput",
+    "ops_per_joule": "efficiency",
+    "joules": "energy",
+    "watts": "power",
+    "mhz": "frequency",
+}
+# The values of these say what they are.
+_BARE_PARAMS = frozenset({"lock", "wait", MACHINE})
+# A prefix on these would make "kns" or "kMHz".
+_UNPREFIXED_UNITS = frozenset({"ns", "us", "µs", "ms", "MHz", "kHz", "%", "uJ"})
+_NOT_IN_A_LINE = re.compile("[\t\n\ufffe\uffff]")
+_UNIFORM = re.compile(r"uniform\((.*?), ?(.*?)\)")
+_MICROSECONDS = re.compile(r"(?<=\d)us\b")
+
+
+def one_line(value: object) -> str:
+    """Anything as a line of text that is safe in a terminal, a page and an SVG file."""
+    words = str(value)
+    return words if words.isprintable() else _NOT_IN_A_LINE.sub(" ", printable(words))
+
+
+def some_of(names: Sequence[str], most: int = 3) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return "; ".join(names[:most]) + rest
+
+
+def number(value: float, unit: str = "") -> str:
+    """Three or four significant digits, without the unit."""
+    rounded = float(f"{value:.3g}")
+    if unit not in _UNPREFIXED_UNITS and abs(rounded) >= 1e4:
+        for scale, prefix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+            if abs(rounded) >= scale:
+                return f"{rounded / scale:#.3g}".rstrip(".") + prefix
+    if abs(rounded) >= 1000 or value == round(value):
+        return f"{value:,.0f}"
+    return f"{value:#.3g}".rstrip(".")
+
+
+def with_unit(value: float, unit: str) -> str:
+    return f"{number(value, unit)} {unit}".rstrip()
+
+
+def margin(estimate: Estimate) -> str:
+    """The further end of the interval, as a share of the median; empty if there is none."""
+    if estimate.interval is None:
+        return ""
+    low, high = estimate.interval
+    further = max(estimate.median - low, high - estimate.median)
+    if estimate.median == 0:
+        return f"±{number(further)}" if further else ""
+    percent = 100 * further / abs(estimate.median)
+    return "±<0.1%" if percent < 0.05 else f"±{percent:.{1 if percent < 10 else 0}f}%"
+
+
+def percent_change(ratio: float) -> str:
+    if math.isinf(ratio):
+        return "+∞"
+    if ratio >= 10:
+        return f"×{number(ratio)}"
+    percent = 100 * (ratio - 1)
+    digits = 1 if abs(percent) < 10 or percent < -99 else 0
+    return f"{round(percent, digits) + 0.0:+.{digits}f}%".replace("-", "−")
+
+
+def change_interval(ratio: Ratio) -> str:
+    if ratio.interval is None:
+        return "too few repeats"
+    return " to ".join(percent_change(end) for end in ratio.interval)
+
+
+def change(ratio: Ratio) -> str:
+    """A ratio in words, which call it a difference only if it is one."""
+    if ratio.interval is not None and not ratio.differs:
+        return f"no difference ({change_interval(ratio)})"
+    return f"{percent_change(ratio.value)} ({change_interval(ratio)})"
+
+
+def metric_name(name: str) -> str:
+    return _METRIC_NAMES.get(name, name)
+
+
+def metric_heading(metric: Metric) -> str:
+    return metric_name(metric.name) + (f" ({metric.unit})" if metric.unit else "")
+
+
+def value_text(value: str) -> str:
+    """A parameter's value, with `uniform(0, 3.7us)` as `0–3.7µs`."""
+    return _MICROSECONDS.sub("µs", _UNIFORM.sub(r"\1–\2", value))
+
+
+def label(params: dict[str, str], names: Iterable[str]) -> str:
+    """The values of `names`. A control that is not used goes unmentioned."""
+    words = []
+    for name in names:
+        value = params.get(name)
+        if value is None or (value == "none" and name != "lock"):
+            continue
+        bare = name in _BARE_PARAMS and value != "none"
+        words.append(value if bare else f"{name}={value_text(value)}")
+    return " ".join(words)
+
+
+def setting_labels(sweep: Sweep, points: Sequence[Point]) -> dict[Point, str]:
+    """For each point, what sets its setting apart from those of the others."""
+    names = varying(points, sweep.setting_names)
+    return {point: label(point.params, names) or "default" for point in points}
+
+
+def shared_label(sweep: Sweep, points: Sequence[Point]) -> str:
+    """What these points have in common, and other points of the sweep do not."""
+    differing = varying(points, sweep.varying)
+    params = {name: value for point in points for name, value in point.params.items()}
+    names = sweep.setting_names + sweep.scenario_names
+    return label(params, (name for name in names if name not in differing))
+
+
+def point_label(sweep: Sweep, point: Point) -> str:
+    return label(point.params, sweep.setting_names + sweep.scenario_names) or sweep.experiment.name

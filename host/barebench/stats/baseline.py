@@ -1,0 +1,80 @@
+"""Finds the point that another is measured against."""
+
+from barebench.results import Results
+from barebench.stats.intervals import Ratio, ratio
+from barebench.stats.points import Key, Point, Sweep
+from barebench.stats.values import assignments, meaning
+
+
+def plan_key(results: Results, key: str) -> str:
+    """A key of the last plan that has it; empty if none does."""
+    values = [plan.header.get(key) for boot in results.boots for plan in boot.plans]
+    return next((str(value) for value in reversed(values) if value), "")
+
+
+def holds(point: Point, wanted: dict[str, str]) -> bool:
+    """Whether the point has these values, for those of the parameters that apply to it."""
+    return all(
+        meaning(point.params[name]) == meaning(value)
+        for name, value in wanted.items()
+        if name in point.params
+    )
+
+
+def default_policy(sweep: Sweep) -> dict[str, str]:
+    """Each setting but the lock at its default, where the sweep includes that default."""
+    policy = {}
+    for name in sweep.setting_names:
+        ran = {meaning(point.params[name]) for point in sweep.points if name in point.params}
+        if name != "lock" and meaning(sweep.default(name)) in ran:
+            policy[name] = sweep.default(name)
+    return policy
+
+
+class Baseline:
+    """A point's baseline is the point that differs from it only by having `settings`."""
+
+    def __init__(self, sweep: Sweep, settings: dict[str, str]) -> None:
+        self.sweep = sweep
+        self.settings = {
+            name: value
+            for name, value in settings.items()
+            if name in sweep.names or name in sweep.experiment.params
+        }
+        # A change of policy changes which parameters apply, so candidates are
+        # filed under the names that they have.
+        self._candidates: dict[Key, dict[Key, Point]] = {}
+        self._defaults = {name: sweep.default(name) for name in sweep.names} | sweep.fixed
+        for point in sweep.points if self.settings else ():
+            if holds(point, self.settings):
+                names = tuple(sorted(point.params.keys() - self.settings.keys()))
+                self._candidates.setdefault(names, {})[_meanings(point.params, names)] = point
+        self._shapes = sorted(self._candidates, key=len, reverse=True)
+
+    @classmethod
+    def of_plan(cls, sweep: Sweep, results: Results) -> "Baseline":
+        """The baseline that the plan names, or else the default policy."""
+        named = cls(sweep, assignments(plan_key(results, "baseline")))
+        return named if named.settings else cls(sweep, default_policy(sweep))
+
+    def of(self, point: Point) -> Point | None:
+        """None if the point is its own baseline, or if its baseline was not run."""
+        if holds(point, self.settings):
+            return None
+        wanted = self._defaults | point.params
+        for names in self._shapes:
+            found = self._candidates[names].get(_meanings(wanted, names))
+            if found is not None:
+                return found
+        return None
+
+    def ratio(self, point: Point, metric: str, comparisons: int = 1) -> Ratio | None:
+        base = self.of(point)
+        return ratio(point.estimate(metric), base.estimate(metric), comparisons) if base else None
+
+    def __str__(self) -> str:
+        return " ".join(f"{name}={value}" for name, value in self.settings.items())
+
+
+def _meanings(params: dict[str, str], names: Key) -> Key:
+    return tuple(meaning(params[name]) for name in names)

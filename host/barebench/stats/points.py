@@ -1,0 +1,225 @@
+"""Gathers rows into points, and an experiment's points into a sweep."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from barebench.results import Boot, Experiment, Metric, Results, Row
+from barebench.stats.histogram import Histogram, pool
+from barebench.stats.intervals import Estimate, estimate
+from barebench.stats.values import order
+
+DISTURBANCES = frozenset({"smi", "interrupt"})
+# Disturbances are what these experiments measure.
+ABOUT_DISTURBANCES = frozenset({"noise"})
+
+# Stands among a point's parameters when the results come from several machines.
+MACHINE = "machine"
+# What a user is given. Any other parameter is a setting, which the user may choose.
+SCENARIO_PARAMS = frozenset(
+    {MACHINE, "threads", "placement", "cs", "ncs", "lines", "reads", "duration"}
+    | {"workload", "timeslice", "latency", "settle"}
+)
+_MACHINE_IDENTITY = ("platform", "brand", "family", "model", "threads", "cores", "packages")
+_PRECISION = re.compile(r"\bprecision=(?!none\b)", re.IGNORECASE)
+
+Key = tuple[str, ...]
+
+
+def is_disturbed(row: Row) -> bool:
+    """Whether something that the plan did not ask for ran in the repeat's window."""
+    if DISTURBANCES.isdisjoint(row.flags) or row.experiment in ABOUT_DISTURBANCES:
+        return False
+    injected, counted = row.metrics.get("smis_injected"), row.metrics.get("smis")
+    if isinstance(injected, int | float) and isinstance(counted, int | float):
+        return counted > injected or "interrupt" in row.flags
+    return True
+
+
+def samples(rows: Iterable[Row], metric: str) -> list[float]:
+    values = (row.metrics.get(metric) for row in rows)
+    return [value for value in values if isinstance(value, int | float) and math.isfinite(value)]
+
+
+@dataclass(eq=False, slots=True)
+class Point:
+    """All repeats with the same parameters. Only those in `kept` count towards estimates."""
+
+    params: dict[str, str]
+    stopped_early: bool = False
+    kept: list[Row] = field(default_factory=list)
+    disturbed: list[Row] = field(default_factory=list)
+    not_ok: list[Row] = field(default_factory=list)
+    _estimates: dict[str, Estimate | None] = field(default_factory=dict)
+
+    def add(self, row: Row) -> None:
+        if row.status != "ok":
+            self.not_ok.append(row)
+        elif is_disturbed(row):
+            self.disturbed.append(row)
+        else:
+            self.kept.append(row)
+
+    def estimate(self, metric: str) -> Estimate | None:
+        if metric not in self._estimates:
+            values = samples(self.kept, metric)
+            self._estimates[metric] = estimate(values, stopped_early=self.stopped_early)
+        return self._estimates[metric]
+
+    def median(self, metric: str) -> float:
+        """NaN where the metric was not measured."""
+        found = self.estimate(metric)
+        return found.median if found else math.nan
+
+    def histogram(self, metric: str) -> Histogram | None:
+        return pool(row.series[metric] for row in self.kept if metric in row.series)
+
+    def key(self, names: Iterable[str]) -> Key:
+        return tuple(self.params.get(name, "") for name in names)
+
+    @property
+    def failed(self) -> bool:
+        return any(row.status == "failed" for row in self.not_ok)
+
+    @property
+    def marks(self) -> list[str]:
+        """What a reader of the estimates should know: the flags in them, and any failure."""
+        flags = {flag for row in self.kept for flag in row.flags}
+        flags.update(flag for row in self.disturbed for flag in set(row.flags) & {"imprecise"})
+        return ["failed"] * self.failed + sorted(flags)
+
+
+def group(points: Iterable[Point], names: Sequence[str]) -> dict[Key, list[Point]]:
+    """The points by their values of `names`, in the order of those values."""
+    groups: dict[Key, list[Point]] = {}
+    for point in points:
+        groups.setdefault(point.key(names), []).append(point)
+    return dict(sorted(groups.items(), key=lambda item: [order(value) for value in item[0]]))
+
+
+def varying(points: Sequence[Point], names: Iterable[str]) -> list[str]:
+    """The parameters that take several values, where they apply."""
+    return [
+        name for name in names if len({point.params.get(name) for point in points} - {None}) > 1
+    ]
+
+
+@dataclass
+class Sweep:
+    """All points of one experiment."""
+
+    experiment: Experiment
+    points: list[Point]
+
+    @cached_property
+    def names(self) -> list[str]:
+        present = dict.fromkeys(name for point in self.points for name in point.params)
+        declared = [name for name in (MACHINE, *self.experiment.params) if name in present]
+        return list(dict.fromkeys([*declared, *present]))
+
+    @cached_property
+    def varying(self) -> list[str]:
+        return varying(self.points, self.names)
+
+    @cached_property
+    def scenario_names(self) -> list[str]:
+        given = SCENARIO_PARAMS | {self.experiment.chart_x}
+        return [name for name in self.varying if name in given]
+
+    @cached_property
+    def setting_names(self) -> list[str]:
+        return [name for name in self.varying if name not in self.scenario_names]
+
+    @cached_property
+    def fixed(self) -> dict[str, str]:
+        """The parameters that have one value throughout."""
+        values = {name: value for point in self.points for name, value in point.params.items()}
+        return {name: values[name] for name in self.names if name not in self.varying}
+
+    @cached_property
+    def measured(self) -> list[Point]:
+        """The points with a repeat that ran to its end."""
+        return [point for point in self.points if point.kept or point.disturbed]
+
+    @cached_property
+    def _reported(self) -> set[str]:
+        names: set[str] = set()
+        for point in self.points:
+            for row in point.kept + point.disturbed:
+                names.update(row.metrics, row.series)
+        return names
+
+    def has(self, metric: str) -> bool:
+        return metric in self._reported
+
+    def metric(self, name: str) -> Metric:
+        return self.experiment.metrics.get(name) or Metric(name, "real", "", "")
+
+    def default(self, name: str) -> str:
+        param = self.experiment.params.get(name)
+        return param.default if param else ""
+
+    @cached_property
+    def headline_metrics(self) -> list[str]:
+        """The numbers that the experiment puts first, measured or not."""
+        names = self.experiment.chart_metrics or list(self.experiment.metrics)[:3]
+        return [name for name in names if self.metric(name).kind in ("real", "count")]
+
+
+def machine_name(boot: Boot) -> str:
+    platform = boot.machine.get("platform") or boot.hello.get("platform") or "unknown platform"
+    brand = boot.machine.get("brand")
+    return f"{brand} ({platform})" if brand else str(platform)
+
+
+def machines(results: Results) -> dict[str, str]:
+    """For each boot that has rows, a name that it shares with the boots of the same machine."""
+    with_rows = {row.boot for row in results.rows}
+    names: dict[Key, str] = {}
+    namesakes: Counter[str] = Counter()
+    by_boot = {}
+    for boot in results.boots:
+        if boot.id not in with_rows:
+            continue
+        identity = tuple(str(boot.machine.get(key)) for key in _MACHINE_IDENTITY)
+        if identity not in names:
+            name = machine_name(boot)
+            namesakes[name] += 1
+            names[identity] = name if namesakes[name] == 1 else f"{name} #{namesakes[name]}"
+        by_boot[boot.id] = names[identity]
+    return by_boot
+
+
+def sweeps(results: Results) -> list[Sweep]:
+    """The rows as points. Boots of one machine are pooled; different machines never are."""
+    machine_of = machines(results)
+    several_machines = len(set(machine_of.values())) > 1
+    stopping_early = {
+        boot.id
+        for boot in results.boots
+        for plan in boot.plans
+        if any(_PRECISION.search(line) for line in plan.lines)
+    }
+
+    points: dict[str, dict[frozenset[tuple[str, str]], Point]] = {}
+    for row in results.rows:
+        params = row.params
+        if several_machines:
+            params = {**params, MACHINE: machine_of.get(row.boot, row.platform)}
+        of_experiment = points.setdefault(row.experiment, {})
+        key = frozenset(params.items())
+        if key not in of_experiment:
+            of_experiment[key] = Point(params)
+        of_experiment[key].add(row)
+        of_experiment[key].stopped_early |= row.boot in stopping_early
+
+    found = []
+    for name, by_params in points.items():
+        sweep = Sweep(results.experiments.get(name) or Experiment(name), list(by_params.values()))
+        names = sweep.scenario_names + sweep.setting_names
+        sweep.points = [point for same in group(sweep.points, names).values() for point in same]
+        found.append(sweep)
+    return found

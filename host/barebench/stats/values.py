@@ -1,0 +1,45 @@
+"""Parameter values, which are text: when two mean the same, and in what order they stand."""
+
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from functools import lru_cache
+
+_NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
+_DURATION = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?)(ns|us|ms|s)\b")
+_NUMBER = re.compile(r"(0x[0-9a-f]+|\d+(?:\.\d+)?)")
+_ASSIGNMENT_START = re.compile(r"(?:^|[\s,]+)(\w+)\s*=")
+
+
+@lru_cache(maxsize=16384)
+def meaning(value: str) -> str:
+    """A spelling that is equal for `3.7 µs` and `3700ns`, or `P3` and `p3`."""
+    text = "".join(value.lower().split()).strip('"').replace("µ", "u").replace("\u03bc", "u")
+    text = _DURATION.sub(lambda found: str(Decimal(found[1]) * _NANOSECONDS[found[2]]), text)
+    return _NUMBER.sub(lambda found: f"{_number(found[0]):.15g}", text)
+
+
+def _number(text: str) -> float:
+    return float.fromhex(text[:200]) if text.startswith("0x") else float(text)
+
+
+@lru_cache(maxsize=16384)
+def order(value: str) -> tuple[tuple[str, float], ...]:
+    """A sort key that puts `none` first, `P3` before `P10` and `900ns` before `1us`."""
+    if value in ("", "none"):
+        return ()
+    parts = _NUMBER.split(meaning(value))
+    numbers = [_number(part) for part in parts[1::2]]
+    return tuple(zip(parts[::2], [*numbers, 0.0], strict=True))
+
+
+def in_order(values: Iterable[str]) -> list[str]:
+    return sorted(dict.fromkeys(values), key=order)
+
+
+def assignments(text: str) -> dict[str, str]:
+    """The settings in text such as `wait=pause cs=uniform(0, 3us)`."""
+    parts = _ASSIGNMENT_START.split(text)
+    return {
+        name.lower(): value.strip() for name, value in zip(parts[1::2], parts[2::2], strict=True)
+    }
