@@ -4,6 +4,7 @@
 #include "drivers/cpu/journal.h"
 
 #define PSTATES_MAX 128
+#define NO_LIMIT_MHZ 1e6
 
 enum pstate_control {
     CONTROL_NONE,
@@ -16,7 +17,7 @@ enum pstate_control {
 struct pstate {
     unsigned mhz;   // of a turbo state: the highest that it can reach, or 0 if not known
     bool turbo;     // runs as fast above the base frequency as the processor allows
-    unsigned index; // AMD's software P-state number
+    bool may_boost; // AMD's P0, which boosts or not as the turbo switch says
 };
 
 // Figures are those of the P-cores, and 0 where they are not known. They are
@@ -29,8 +30,10 @@ struct pstates {
     unsigned count;
     struct pstate list[PSTATES_MAX]; // P0 first
     double base_mhz, bus_mhz;
+    unsigned turbo_mhz;                              // the highest
     unsigned min_ratio, base_ratio, max_turbo_ratio; // Intel
     unsigned amd_mhz[8], amd_count, amd_boosted;     // AMD's definitions, boosted ones first
+    unsigned domain_count;
     bool has_hwp, has_cppc, has_epp;
     bool has_turbo, turbo_found_on;
     const char *turbo_absent; // why turbo cannot be switched
@@ -70,6 +73,9 @@ struct pstate_request {
 
 // Works out the request for one processor. Returns NULL, or why there is none.
 const char *pstate_resolve(unsigned cpu, struct pstate_name name, struct pstate_request *request);
+
+// True while HWP or CPPC is on.
+bool pstate_is_autonomous(void);
 
 // Queues what any request depends on.
 void pstate_queue_enable(void);

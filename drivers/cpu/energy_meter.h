@@ -1,0 +1,38 @@
+// Measuring power with the energy counters. They move in steps about 1 ms
+// apart, so each is read just as it steps: its energy then belongs to an
+// interval that is known exactly.
+#pragma once
+
+#include "drivers/cpu/rapl.h"
+
+struct energy_channel {
+    unsigned reader; // the processor that reads this counter
+    bool hurried;    // read without waiting for a step
+    bool frozen;     // a package counter that failed to step, or any that could not be read
+    uint64_t opened_raw, opened_tsc;
+    uint64_t counted, ticks; // summed over the intervals so far
+};
+
+// One channel for each of rapl.counters.
+struct energy_meter {
+    unsigned count;
+    struct energy_channel channels[];
+};
+
+// Each counter is read by the first of `awake` that can, or else by another
+// processor. NULL if memory is short; the caller frees it.
+struct energy_meter *energy_meter_new(const unsigned *awake, unsigned awake_count);
+
+// Every reader calls these at the two ends of an interval. It must be too
+// short for a counter to wrap twice.
+void energy_meter_open(struct energy_meter *meter);
+void energy_meter_close(struct energy_meter *meter);
+
+// A new meter that has measured while processor 0 slept for a time.
+struct energy_meter *energy_meter_over(uint64_t us);
+
+// NaN for a counter that is frozen.
+double energy_channel_watts(const struct energy_meter *meter, unsigned index);
+
+// Summed over the domain's counters. NaN if there are none, one is frozen or none has moved.
+double energy_meter_watts(const struct energy_meter *meter, enum energy_domain domain);

@@ -1,0 +1,127 @@
+#include "drivers/cpu/facts.h"
+
+#include "drivers/cpu/duty.h"
+#include "drivers/cpu/features.h"
+#include "drivers/cpu/frequency.h"
+#include "drivers/cpu/power.h"
+#include "drivers/cpu/pstate.h"
+#include "drivers/cpu/rapl.h"
+#include "drivers/cpu/smi.h"
+#include "drivers/cpu/switches.h"
+#include "drivers/cpu/thermal.h"
+#include "drivers/cpu/uncore.h"
+#include "platform/record.h"
+
+static void record_known(const char *key, double value)
+{
+    record_real(key, value ? value : __builtin_nan(""));
+}
+
+static void record_optional(const char *key, const char *text)
+{
+    if (text)
+        record_text(key, text);
+    else
+        record_null(key);
+}
+
+static void record_pstates(void)
+{
+    record_begin("machine");
+    record_known("base_mhz", (unsigned)(power_base_mhz() + 0.5));
+    if (features.microcode)
+        record_hex("microcode", features.microcode);
+    record_text("pstate_control", pstate_control_name());
+    record_optional("pstate_source", pstates.count ? pstates.source : NULL);
+    record_array("pstates");
+    for (unsigned i = 0; i < pstates.count; i++) {
+        if (pstates.list[i].turbo)
+            record_text(NULL, "turbo");
+        else
+            record_format(NULL, "%uMHz", pstates.list[i].mhz);
+    }
+    record_close();
+    record_count("clock_domains", pstates.domain_count);
+    if (!pstates.turbo_absent)
+        record_text("turbo", pstates.turbo_found_on ? "on" : "off");
+    record_known("turbo_mhz", pstates.turbo_mhz);
+    record_known("uncore_min_mhz", uncore.min_mhz);
+    record_known("uncore_max_mhz", uncore.max_mhz);
+    record_known("duty_step_percent", duties.absent ? 0 : duties.step / 100.0);
+    record_end();
+}
+
+static void record_cstates(void)
+{
+    static const char *const keys[SWITCH_COUNT] = {"hdc", "c1e", "demotion"};
+    record_begin("machine");
+    record_array("cstates");
+    for (unsigned i = 0; i < cstates.count; i++)
+        record_text(NULL, cstate_text(&cstates.list[i]).text);
+    record_close();
+    for (unsigned which = 0; which < SWITCH_COUNT; which++)
+        if (switches[which].known)
+            record_text(keys[which], switches[which].found_on ? "on" : "off");
+    record_end();
+}
+
+static void record_meters(const struct idle_reading *idle)
+{
+    record_begin("machine");
+    record_array("energy_domains");
+    for (unsigned domain = 0; domain < ENERGY_DOMAINS; domain++)
+        if (rapl_has_domain(domain))
+            record_text(NULL, rapl_domain_name(domain));
+    record_close();
+    record_real("pl1_watts", rapl.pl1_w);
+    record_real("pl1_window_s", rapl.pl1_window_s);
+    record_real("pl2_watts", rapl.pl2_w);
+    record_known("idle_watts", idle ? idle->watts : 0);
+    if (idle && residency_counted(PACKAGE_C2, PACKAGE_C10)) {
+        record_object("idle_package_residency");
+        for (unsigned state = PACKAGE_C2; state <= PACKAGE_C10; state++)
+            if (residency_counted(state, state))
+                record_real(residency_name(state), residency_share(&idle->residency, state, state));
+        record_close();
+    }
+    record_known("tjmax_c", thermal.tjmax_c);
+    record_optional("smi_counter", smi_counter_name());
+    record_end();
+}
+
+static void note(const char *subject, const char *text)
+{
+    if (text)
+        record_format(NULL, "%s: %s", subject, text);
+}
+
+static void record_notes(void)
+{
+    record_begin("machine");
+    record_array("power_notes");
+    note("P-states", pstates.absent);
+    note("Duty cycle", duties.absent);
+    note("MWAIT", cstates.mwait_absent);
+    note("Energy", rapl.absent);
+    if (rapl.may_be_modelled)
+        note("Energy", "AMD's counters may be modelled by the chip, not measured");
+    if (rapl.filtered)
+        note("Energy", "the processor adds noise to its counters; use long windows");
+    note("Temperature", thermal.absent);
+    if (!frequency_measurable())
+        note("Frequency", "APERF and MPERF do not count here, so no P-state can be confirmed");
+    if (!smi_counter_name())
+        note("SMIs", "there is no counter; the noise experiment shows them as gaps");
+    if (sleep_features.mwait && sleep_features.store_may_not_wake)
+        note("MWAIT", "a store may fail to wake this model, so the waker also sends an IPI");
+    record_close();
+    record_end();
+}
+
+void facts_record(const struct idle_reading *idle)
+{
+    record_pstates();
+    record_cstates();
+    record_meters(idle);
+    record_notes();
+}

@@ -1,0 +1,211 @@
+// AMD families 15h to 1Ah: the number of a P-state definition in PStateCtl or,
+// once CPPC is on, a level in its request register.
+#include "drivers/cpu/msr.h"
+#include "drivers/cpu/processor.h"
+#include "drivers/cpu/pstate_vendor.h"
+#include "drivers/cpu/visit.h"
+#include "platform/firmware.h"
+
+#define MSR_AMD_PSTATE_CTL 0xC0010062
+#define MSR_AMD_PSTATE_DEF 0xC0010064
+#define MSR_AMD_CPPC_CAP1 0xC00102B0
+#define MSR_AMD_CPPC_ENABLE 0xC00102B1
+#define MSR_AMD_CPPC_REQ 0xC00102B3
+
+#define PSTATE_EN BIT(63)
+#define HWCR_CPB_DIS BIT(25)
+#define D18F4_CPB_CONTROL 0x15C
+#define CPPC_LIST_STEP_MHZ 100
+
+static uint64_t cppc_capabilities;
+
+static unsigned definition_mhz(uint64_t definition)
+{
+    if (processor.family >= 0x1A)
+        return 5 * bits(definition, 11, 0);
+    if (processor.family < 0x17)
+        return (100 * (bits(definition, 5, 0) + 16)) >> bits(definition, 8, 6);
+    unsigned divisor = bits(definition, 13, 8);
+    return divisor ? rounded(200.0 * (double)bits(definition, 7, 0) / divisor) : 0;
+}
+
+// Before Zen the definitions begin with boosted states, which software cannot name.
+static unsigned count_boosted(void)
+{
+    if (processor.family >= 0x17 || !pstates.has_turbo)
+        return 0;
+    struct pci_address link = {.device = 0x18, .function = 4};
+    if (pci_read(link, 0, 2) == PCI_VENDOR_AMD) {
+        unsigned boosted = bits(pci_read(link, D18F4_CPB_CONTROL, 4), 4, 2);
+        if (boosted < pstates.amd_count) // all ones where extended space is out of reach
+            return boosted;
+    }
+    unsigned named = bits(msr_or_zero(MSR_AMD_PSTATE_CUR_LIM), 6, 4) + 1;
+    return pstates.amd_count - MIN(named, pstates.amd_count);
+}
+
+static void discover(void)
+{
+    uint32_t power_features = cpuid(0x80000007, 0).edx;
+    pstates.has_epp = pstates.has_cppc = cpuid(0x80000008, 0).ebx & BIT(27);
+    // Some first-generation Zens boost without saying so.
+    pstates.has_turbo = power_features & BIT(9) || processor.family == 0x17;
+    pstates.turbo_found_on = pstates.has_turbo && !(msr_or_zero(MSR_AMD_HWCR) & HWCR_CPB_DIS);
+    if (processor.family < 0x15 || !(power_features & BIT(7)))
+        return;
+    while (pstates.amd_count < ARRAY_SIZE(pstates.amd_mhz)) {
+        uint64_t definition = msr_or_zero(MSR_AMD_PSTATE_DEF + pstates.amd_count);
+        if (!(definition & PSTATE_EN) || !definition_mhz(definition))
+            break;
+        pstates.amd_mhz[pstates.amd_count++] = definition_mhz(definition);
+    }
+    if (!pstates.amd_count)
+        return;
+    pstates.amd_boosted = count_boosted();
+    pstates.base_mhz = pstates.amd_mhz[pstates.amd_boosted];
+    pstates.turbo_mhz = pstates.amd_boosted ? pstates.amd_mhz[0] : 0;
+    if (pstates.has_cppc)
+        cppc_capabilities = msr_or_zero(MSR_AMD_CPPC_CAP1);
+}
+
+static bool cppc_is_on(void)
+{
+    return pstates.has_cppc && msr_or_zero(MSR_AMD_CPPC_ENABLE) & BIT(0);
+}
+
+// Levels are abstract. The nominal one stands for the base frequency.
+static double cppc_level_mhz(void)
+{
+    unsigned nominal_mhz = firmware_cpu(0)->cppc.nominal_mhz;
+    return (nominal_mhz ? nominal_mhz : pstates.base_mhz) / (double)bits(cppc_capabilities, 23, 16);
+}
+
+static double cppc_lowest_mhz(void)
+{
+    unsigned lowest_mhz = firmware_cpu(0)->cppc.lowest_mhz;
+    return lowest_mhz ? lowest_mhz : (double)bits(cppc_capabilities, 7, 0) * cppc_level_mhz();
+}
+
+static void list(void)
+{
+    if (pstates.amd_count && cppc_is_on() && bits(cppc_capabilities, 23, 16)) {
+        if (firmware_cpu(0)->has_cppc)
+            pstates.source = "_CPC";
+        unsigned lowest = MAX(rounded(cppc_lowest_mhz()), CPPC_LIST_STEP_MHZ);
+        for (unsigned mhz = rounded(pstates.base_mhz); mhz >= lowest; mhz -= CPPC_LIST_STEP_MHZ)
+            pstate_add((struct pstate){.mhz = mhz});
+        return;
+    }
+    for (unsigned i = pstates.amd_boosted; i < pstates.amd_count; i++)
+        pstate_add((struct pstate){.mhz = pstates.amd_mhz[i]});
+}
+
+// The maximum comes first here, unlike in Intel's register. Desired stays 0.
+static struct msr_change level_change(unsigned lowest, unsigned highest)
+{
+    return msr_field(MSR_AMD_CPPC_REQ, 23, 0, lowest << 8 | highest);
+}
+
+static struct msr_change index_change(unsigned index)
+{
+    return msr_field(MSR_AMD_PSTATE_CTL, 2, 0, index);
+}
+
+static void probe(void)
+{
+    pstates.control = cppc_is_on() ? CONTROL_AMD_CPPC : CONTROL_AMD_PSTATE;
+    pstates.advice = "enable Cool'n'Quiet (PSS support), and give P-state control to the OS";
+    if (pstates.control == CONTROL_AMD_CPPC)
+        cppc_capabilities = msr_or_zero(MSR_AMD_CPPC_CAP1);
+    unsigned nominal = bits(cppc_capabilities, 23, 16);
+    if (!pstates.amd_count)
+        pstates.absent = "the processor defines no hardware P-states";
+    else if (pstates.control == CONTROL_AMD_PSTATE &&
+             !msr_accepts(index_change(pstates.amd_count - pstates.amd_boosted - 1)))
+        pstates.absent = "PStateCtl does not read back what is written";
+    else if (pstates.control == CONTROL_AMD_CPPC &&
+             (!nominal || !msr_accepts(level_change(nominal, nominal))))
+        pstates.absent = "the CPPC request register does not read back what is written";
+}
+
+static double base_mhz(unsigned cpu)
+{
+    (void)cpu;
+    return pstates.base_mhz;
+}
+
+static unsigned nearest_index(double mhz)
+{
+    const unsigned *named = pstates.amd_mhz + pstates.amd_boosted;
+    unsigned nearest = 0;
+    for (unsigned i = 1; i < pstates.amd_count - pstates.amd_boosted; i++)
+        if (__builtin_fabs(named[i] - mhz) < __builtin_fabs(named[nearest] - mhz))
+            nearest = i;
+    return nearest;
+}
+
+static double nearest_mhz(double mhz)
+{
+    if (pstates.control == CONTROL_AMD_PSTATE)
+        return pstates.amd_mhz[pstates.amd_boosted + nearest_index(mhz)];
+    double highest =
+        MAX((double)bits(cppc_capabilities, 31, 24) * cppc_level_mhz(), pstates.base_mhz);
+    return MAX(cppc_lowest_mhz(), MIN(mhz, highest));
+}
+
+static struct msr_change turbo_change(bool on)
+{
+    return msr_field(MSR_AMD_HWCR, 25, 25, !on);
+}
+
+static void request(unsigned cpu, struct pstate state, struct pstate_request *out)
+{
+    (void)cpu;
+    out->count = 1;
+    if (pstates.control == CONTROL_AMD_CPPC) {
+        unsigned level = bits(cppc_capabilities, 31, 24);
+        if (!state.turbo) {
+            level = MIN(rounded(state.mhz / cppc_level_mhz()), level);
+            out->low_mhz = MIN(out->low_mhz, level * cppc_level_mhz());
+            out->high_mhz = MAX(out->high_mhz, level * cppc_level_mhz());
+        }
+        out->changes[0] = level_change(level, level);
+        return;
+    }
+    unsigned index = state.turbo ? 0 : nearest_index(state.mhz);
+    out->changes[0] = index_change(index);
+    // Boost is no state of its own: a core in P0 boosts unless CpbDis forbids it.
+    if (index || !pstates.has_turbo)
+        return;
+    if (state.may_boost)
+        out->high_mhz = NO_LIMIT_MHZ;
+    else if (!pstates.turbo_absent)
+        out->changes[out->count++] = turbo_change(state.turbo);
+}
+
+static struct msr_change epp_change(unsigned epp)
+{
+    return msr_field(MSR_AMD_CPPC_REQ, 31, 24, epp);
+}
+
+static void enable_autonomy(void)
+{
+    msr_write(MSR_AMD_CPPC_ENABLE, 1);
+    // The request is 0 after reset, which would hold the core at its lowest level.
+    uint64_t found = msr_or_zero(MSR_AMD_CPPC_REQ), levels = msr_or_zero(MSR_AMD_CPPC_CAP1);
+    if (!bits(found, 7, 0))
+        msr_write(MSR_AMD_CPPC_REQ,
+                  msr_changed(found, level_change(bits(levels, 7, 0), bits(levels, 31, 24))));
+}
+
+const struct pstate_vendor amd_pstates = {
+    .discover = discover,
+    .list = list,
+    .probe = probe,
+    .base_mhz = base_mhz,
+    .nearest_mhz = nearest_mhz,
+    .request = request,
+    .turbo_change = turbo_change,
+    .epp_change = epp_change,
+    .enable_autonomy = enable_autonomy,
+};

@@ -1,0 +1,60 @@
+#include "drivers/cpu/smi.h"
+
+#include "drivers/cpu/journal.h"
+#include "drivers/cpu/processor.h"
+#include "drivers/cpu/quirks.h"
+#include "drivers/cpu/visit.h"
+#include "platform/machine.h"
+
+#define MSR_SMI_COUNT 0x34
+// The last of Zen's six core counters, which leaves the others to experiments.
+#define MSR_AMD_PERF_CTL5 0xC001020A
+#define MSR_AMD_PERF_CTR5 0xC001020B
+#define EVENT_SMIS_RECEIVED 0x2B
+#define PERF_CTL_USER_OS_ENABLE (BIT(16) | BIT(17) | BIT(22))
+
+static const struct msr_change count_smis = {MSR_AMD_PERF_CTL5, UINT64_MAX,
+                                             PERF_CTL_USER_OS_ENABLE | EVENT_SMIS_RECEIVED};
+
+static uint32_t counter;
+
+// A wrong event would count something else, so only Zen 2 and 3 are trusted.
+static bool lists_smi_event(void)
+{
+    unsigned model = processor.model;
+    bool zen2 = processor.family == 0x17 && model >= 0x30;
+    bool zen3 = processor.family == 0x19 && (model < 0x10 || (model >= 0x20 && model < 0x60));
+    return processor.vendor == VENDOR_AMD && (zen2 || zen3) && cpuid(0x80000001, 0).ecx & BIT(23);
+}
+
+void smi_discover(void)
+{
+    uint64_t count = 0;
+    if (msrs_barred())
+        return;
+    if (processor.vendor == VENDOR_INTEL && !has_quirk(QUIRK_BEFORE_NEHALEM) &&
+        msr_read(MSR_SMI_COUNT, &count))
+        counter = MSR_SMI_COUNT;
+    else if (lists_smi_event() && !machine.emulated && msr_accepts(count_smis))
+        counter = MSR_AMD_PERF_CTR5;
+}
+
+const char *smi_counter_name(void)
+{
+    if (!counter)
+        return NULL;
+    return counter == MSR_SMI_COUNT ? "MSR_SMI_COUNT" : "PMU event 0x2b";
+}
+
+bool smi_prepare(void)
+{
+    if (counter != MSR_AMD_PERF_CTR5)
+        return counter;
+    journal_queue_all(count_smis);
+    return !journal_apply();
+}
+
+uint32_t smi_count(void)
+{
+    return counter ? (uint32_t)msr_or_zero(counter) : 0;
+}
