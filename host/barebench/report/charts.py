@@ -86,7 +86,9 @@ def _series(sweep: Sweep, points: Sequence[Point], x: str, dot_of: DotOf) -> lis
     for same in (settings := group(points, sweep.setting_names)).values():
         dots = {text.value_text(p.params.get(x, "")): dot for p in same if (dot := dot_of(p))}
         if dots:
-            found.append(Series(labels[same[0]] if len(settings) > 1 else "", dots))
+            place = sweep.settings[same[0].key(sweep.setting_names)]
+            style = place if len(sweep.settings) <= MOST_LINES else None
+            found.append(Series(labels[same[0]] if len(settings) > 1 else "", dots, style=style))
     return found
 
 

@@ -36,7 +36,7 @@ class Digest:
 
         study_name = plan_key(results, "study")
         self.study = load_study(study_name) if study_name else None
-        self.published = present([self.study and published_table(self.study, self.sweeps)])
+        self.published = present([published_table(self.study, self.sweeps)] if self.study else [])
         if study_name and not self.study:
             self._warn("Study", f"This release has no published figures for {study_name}.")
         named = plan_key(results, "baseline")

@@ -41,6 +41,7 @@ class Series:
     label: str
     dots: dict[str, Dot] = field(default_factory=dict)  # by the value on the x axis
     faint: bool = False
+    style: int | None = None  # gives a setting the same colour in every chart
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,7 @@ def _label_categories(axis: Axis, labels: Sequence[str], most: int) -> None:
     step = math.ceil(len(labels) / most)
     shown = [_short(label, 30) for label in labels[::step]]
     crowded = len(shown) * (max(map(len, shown)) + 1) > 44
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     options = slant if crowded and axis is axis.axes.xaxis else {}
     axis.set_ticks(range(0, len(labels), step), shown, **options)
 
@@ -163,6 +164,9 @@ def lines(figure: Figure, x_label: str, xs: list[str], panels: list[Panel]) -> N
     column[-1].set_xlabel(one_line(x_label))
     names = list(dict.fromkeys(s.label for panel in panels for s in panel.series if not s.faint))
     styles = dict(zip(names, _styles(len(names)), strict=True))
+    for series in (series for panel in panels for series in panel.series):
+        if series.style is not None:
+            styles[series.label] = _styles(len(COLOURS))[series.style]
     handles = {}
     for axes, panel in zip(column, panels, strict=True):
         if panel.relative:
@@ -237,8 +241,8 @@ def heat_map(figure: Figure, grid: Grid, x_label: str, key: str, *, relative: bo
             red, green, blue, _ = colours(norm(shade) if np.isfinite(shade) else np.nan)
             ink = "black" if 0.3 * red + 0.6 * green + 0.1 * blue > 0.5 else "white"
             words = grid.texts[row][column]
-            options = {"ha": "center", "va": "center", "in_layout": False}
-            axes.text(column, row, words, color=ink, fontsize=5.2, **options)  # type: ignore[arg-type]
+            options: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
+            axes.text(column, row, words, color=ink, fontsize=5.2, **options)
     _label_categories(axes.xaxis, grid.columns, 14)
     _label_categories(axes.yaxis, grid.rows, 48)
     axes.invert_yaxis()

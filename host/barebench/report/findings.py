@@ -72,7 +72,7 @@ def findings_table(sweep: Sweep, baseline: Baseline) -> Table | None:
         scenario = text.label(params, sweep.scenario_names) or "all points"
         table.rows.append(
             [
-                Cell(scenario, notes=(counted(len(labels), "setting"),)),
+                Cell(scenario, aside=f"({counted(len(labels), 'setting')})"),
                 _pick_cell(sweep, finding.fastest, labels),
                 _pick_cell(sweep, finding.efficient, labels),
                 _pick_cell(sweep, finding.frugal, labels, *_throughput_kept(finding)),

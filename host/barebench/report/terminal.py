@@ -11,8 +11,9 @@ from barebench.report.text import one_line
 from barebench.results import Results
 
 STYLES = {"": "", "good": "green", "warn": "yellow", "bad": "bold red", "dim": "dim"}
-MOST_POINTS = 60
-MOST_SCENARIOS = 8
+MOST_POINTS = 120
+MOST_SCENARIOS = 4
+MOST_PERCENTILE_ROWS = 16
 
 
 def say(console: Console, words: str, style: str = "") -> None:
@@ -53,7 +54,13 @@ def print_summary(results: Results, console: Console) -> None:
         say(console, digest.mark, STYLES["bad"])
     for table in digest.verdicts:
         print_table(console, table)
-    for table in digest.points(brief=True) + digest.percentiles + digest.not_run:
+    for table in digest.points(brief=True):
+        # An arbitrary part of a long table says less than the findings do.
+        if len(table.rows) <= MOST_POINTS or not digest.findings:
+            print_table(console, table, MOST_POINTS)
+    for table in digest.percentiles:
+        print_table(console, table, MOST_PERCENTILE_ROWS)
+    for table in digest.not_run:
         print_table(console, table, MOST_POINTS)
     for table in digest.findings:
         print_table(console, table, MOST_SCENARIOS)

@@ -72,7 +72,7 @@ def _selftest(results: Results) -> Check:
         if "verdict" in row.metrics
     }
     if not checks:
-        advice = "Run the plan selftest, and give `barebench report` both folders."
+        advice = "Run the plan selftest, and report both folders together."
         return Check("Self-test", "dim", f"Not among these results. {advice}")
     verdicts = Counter(verdict for _, verdict in checks)
     counts = ", ".join(f"{verdict}: {count}" for verdict, count in verdicts.most_common())

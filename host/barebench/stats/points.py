@@ -134,6 +134,11 @@ class Sweep:
         return [name for name in self.varying if name not in self.scenario_names]
 
     @cached_property
+    def settings(self) -> dict[Key, int]:
+        """Numbers the settings that were measured."""
+        return {key: place for place, key in enumerate(group(self.measured, self.setting_names))}
+
+    @cached_property
     def fixed(self) -> dict[str, str]:
         """The parameters that have one value throughout."""
         values = {name: value for point in self.points for name, value in point.params.items()}
