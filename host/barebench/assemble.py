@@ -60,6 +60,7 @@ class BootReader:
         # Records lost outside a plan. They count only once it is clear whose they were.
         self._lost_between = 0
         self._rows_between = False
+        self._from_start = False
         results.boots.append(self.boot)
 
     def read(self, records: Iterable[tuple[int, Record]]) -> None:
@@ -73,6 +74,7 @@ class BootReader:
             if number != expected:
                 self._lose(number - expected)
             expected = number + 1
+            self._from_start |= number == 0
             if handler := handlers.get(record["type"]):
                 try:
                     handler(record)
@@ -199,7 +201,7 @@ class BootReader:
 
     def _on_error(self, record: Record) -> None:
         # Once there is a prompt, whoever sent the line has seen the answer.
-        if not self.account.prompted:
+        if self._from_start and not self.account.prompted:
             line, message = text(record, "line"), text(record, "message")
             self.account.faults.append(f"The machine refused `{line}`: {message}")
 

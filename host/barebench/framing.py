@@ -31,13 +31,13 @@ class Deframer:
         # The start of a record that a terminal may have wrapped onto the next line.
         self._fragment = b""
         self._other_version: int | None = None
-        self._bytes_seen = 0
+        self.bytes_seen = 0
         self._text_seen = 0
         self._zeros_seen = 0
 
     def feed(self, data: bytes) -> list[Frame]:
         if not self.found_any:
-            self._bytes_seen += len(data)
+            self.bytes_seen += len(data)
             self._zeros_seen += data.count(0)
             self._text_seen += len(data) - len(data.translate(None, TEXT))
         # Records are ASCII, so dropping NUL bytes also decodes UTF-16 of either byte order.
@@ -59,9 +59,9 @@ class Deframer:
     @property
     def garbled(self) -> bool:
         """Whether all that came looks like serial data read at the wrong speed."""
-        others = self._bytes_seen - self._zeros_seen
+        others = self.bytes_seen - self._zeros_seen
         mostly_binary = self._text_seen <= 0.7 * others
-        return not self.found_any and self._bytes_seen >= 32 and mostly_binary
+        return not self.found_any and self.bytes_seen >= 32 and mostly_binary
 
     def why_empty(self) -> str:
         """The likely reason why no record was found."""
@@ -71,7 +71,7 @@ class Deframer:
             return "the bytes are garbage, and the likely cause is a wrong baud rate"
         if self.damaged_lines:
             return "every record is damaged; check the cable and the baud rate"
-        return "none of its text came from barebench" if self._bytes_seen else "nothing is in it"
+        return "none of its text came from barebench" if self.bytes_seen else "nothing is in it"
 
     def _frames(self, lines: list[bytes]) -> list[Frame]:
         frames: list[Frame] = []

@@ -44,19 +44,22 @@ class Stream:
         self.boots: list[BootLog] = []
         self._latest: dict[str, BootLog] = {}
 
-    def add(self, frame: Frame) -> BootLog:
-        """Stores a frame, and returns the boot that it belongs to."""
+    def add(self, frame: Frame) -> tuple[BootLog, bool]:
+        """Stores a frame. Returns the boot that it belongs to, and whether it is new."""
         boot_id, number, body = frame
         boot = self._latest.get(boot_id)
         if boot is None:
             boot = self._open(boot_id, BootLog(boot_id))
-        if boot.bodies.setdefault(number, body) != body:
+        known = boot.bodies.get(number)
+        if known is None:
+            boot.bodies[number] = body
+        elif known != body:
             # A record never changes, so this is another boot that drew the same id, as a
             # deterministic machine does. Up to here the two said the same.
             shared = {n: text for n, text in boot.bodies.items() if n < number}
             name = f"{boot_id}-{len(self.boots) + 1}"
             boot = self._open(boot_id, BootLog(name, shared | {number: body}))
-        return boot
+        return boot, known != body
 
     def feed(self, data: bytes) -> None:
         for frame in self.deframer.feed(data):

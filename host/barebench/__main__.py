@@ -1,0 +1,5 @@
+"""`python -m barebench`."""
+
+from barebench.cli import main
+
+main()

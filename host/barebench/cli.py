@@ -1,0 +1,314 @@
+"""The `barebench` command. docs/cli.md describes it."""
+
+import contextlib
+import json
+import signal
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from barebench import session
+from barebench.errors import BarebenchError, UsageError
+from barebench.folder import ResultFolder
+from barebench.image import build_image
+from barebench.listing import listing, print_listing
+from barebench.outcome import fill_folder, read_folder, report_folders
+from barebench.plan import check_plan, load_plan
+from barebench.plan_file import built_in_plans
+from barebench.ports import is_port, open_port
+from barebench.progress import describe_plan
+from barebench.rehearsal import print_check
+from barebench.resume import remainder
+from barebench.starter import starter_plan, write_starter
+from barebench.stream import log_path
+from barebench.targets import EMULATORS, Target
+from barebench.terminal import complain, console, say, warn
+
+# How often a baked plan repeats its log, for a line that cannot ask for lost records.
+IMAGE_REPLAYS = 3
+
+app = typer.Typer(
+    help="Lock and power experiments on bare x86-64 metal.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown" if sys.stdout.isatty() else None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+class Firmware(StrEnum):
+    bios = "bios"
+    uefi = "uefi"
+
+
+class Loader(StrEnum):
+    limine = "limine"
+    grub = "grub"
+
+
+class Figures(StrEnum):
+    pdf = "pdf"
+    svg = "svg"
+    png = "png"
+
+
+def complete_plan(incomplete: str) -> list[str]:
+    folder = Path(incomplete + "_").parent
+    names = [*built_in_plans(), *map(str, folder.glob("*.toml"))]
+    return [name for name in names if name.startswith(incomplete)]
+
+
+def complete_target(incomplete: str) -> list[str]:
+    names = ["qemu", "bochs", "linux", "model:", *map(str, Path("/dev").glob("tty[USA]*"))]
+    return [name for name in names if name.startswith(incomplete)]
+
+
+PLAN = typer.Argument(
+    metavar="PLAN", help="A TOML file, or a built-in plan's name.", autocompletion=complete_plan
+)
+Folder = Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The result folder.")]
+Page = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="The HTML file.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a key throughout the plan."),
+]
+LoaderOption = Annotated[
+    Loader | None,
+    typer.Option(case_sensitive=False, help="The boot loader. Default: Limine if it is installed."),
+]
+Baud = Annotated[
+    int | None, typer.Option(min=1, metavar="RATE", help="The line's speed. Default: 115200.")
+]
+Timeout = Annotated[
+    float | None,
+    typer.Option(
+        min=0.1,
+        max=1e9,
+        metavar="SECONDS",
+        help="How long the machine may be overdue. Default: 30.",
+    ),
+]
+Resume = Annotated[bool, typer.Option("--resume", help="Add only what the folder lacks.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"barebench {version('barebench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=print_version, is_eager=True, help="Print the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    plan: Annotated[str, PLAN],
+    on: Annotated[
+        str,
+        typer.Option(
+            metavar="TARGET",
+            help="qemu, bochs, linux, model:DUMP, a serial device, a pyserial URL or exec:COMMAND.",
+            autocompletion=complete_target,
+        ),
+    ],
+    output: Folder,
+    cpus: Annotated[int | None, typer.Option(min=1, metavar="N", help="Processors.")] = None,
+    cpu: Annotated[str | None, typer.Option(metavar="MODEL", help="The emulated CPU.")] = None,
+    firmware: Annotated[
+        Firmware | None, typer.Option(case_sensitive=False, help="QEMU's firmware. Default: bios.")
+    ] = None,
+    loader: LoaderOption = None,
+    qemu_args: Annotated[
+        str | None, typer.Option(metavar="ARGS", help="Go last on QEMU's command line.")
+    ] = None,
+    plant: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Set a property of the model.")
+    ] = None,
+    overrides: Overrides = None,
+    resume: Resume = False,
+    baud: Baud = None,
+    timeout: Timeout = None,
+) -> None:
+    """Run a plan, and write its results and report."""
+    checked = load_plan(plan, overrides or ())
+    target = Target(on, cpus, cpu, firmware, loader, qemu_args, plant or (), baud, timeout)
+    for option in target.unused_options():
+        warn(f"{option} has no effect with --on {on.partition(' ')[0]}")
+    raise typer.Exit(fill_folder(output, resume, lambda to: session.run_plan(checked, target, to)))
+
+
+@app.command()
+def image(
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The image.")],
+    plan: Annotated[str | None, PLAN] = None,
+    loader: LoaderOption = None,
+    overrides: Overrides = None,
+    serial: Annotated[
+        str | None,
+        typer.Option(metavar="UART", help="com1 to com4, 0x2f8, pci, mmio:0xADDRESS or none."),
+    ] = None,
+    baud: Baud = None,
+    resume: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Leave out the repeats that DIR has.")
+    ] = None,
+) -> None:
+    """Write a bootable image that runs a plan, or without one waits for commands."""
+    script = None
+    if plan is None and (overrides or resume):
+        raise UsageError("--set and --resume need a PLAN")
+    if plan is not None:
+        checked = load_plan(plan, overrides or ())
+        rest = remainder(checked, read_folder(resume), resume) if resume else checked
+        if not rest:
+            raise UsageError(f"nothing is missing from {resume}, so no image is needed")
+        if "replay" not in rest.header.settings:
+            rest = rest.with_settings(replay=IMAGE_REPLAYS)
+        say(f"{describe_plan(check_plan(checked))}, with `max` counted as one value")
+        script = rest.script()
+    build_image(script, output, loader=loader, serial=serial, baud=baud)
+    say(f"Image: {output}")
+
+
+@app.command()
+def collect(
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="PORT|LOG", help="A serial device, a pyserial URL, exec:COMMAND or a saved log."
+        ),
+    ],
+    output: Folder,
+    resume: Resume = False,
+    baud: Baud = None,
+    timeout: Timeout = None,
+) -> None:
+    """Gather the results of a machine that runs a baked-in plan."""
+
+    def fill(folder: ResultFolder) -> None:
+        if not is_port(source):
+            session.collect_log(log_path(Path(source)), folder)
+            return
+        with contextlib.closing(open_port(source, baud)) as line:
+            say("Listening. Ctrl-C stops, and keeps what has arrived.")
+            session.collect_port(line, folder, timeout)
+
+    raise typer.Exit(fill_folder(output, resume, fill))
+
+
+@app.command()
+def report(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Result folders.")],
+    output: Page = None,
+    figures: Annotated[
+        Figures | None, typer.Option(case_sensitive=False, help="Also write each chart as a file.")
+    ] = None,
+) -> None:
+    """Rebuild a folder's tables and report, or pool several folders of one machine."""
+    raise typer.Exit(report_folders(folders, output, figures and figures.value))
+
+
+@app.command()
+def compare(
+    first: Annotated[Path, typer.Argument(metavar="DIR", help="The results to compare against.")],
+    second: Annotated[Path, typer.Argument(metavar="DIR", help="The other results.")],
+    output: Page = None,
+) -> None:
+    """Match the points of two runs, and give their ratios."""
+    runs = read_folder(first), read_folder(second)
+    from barebench.compare import compare as compare_results
+
+    compare_results(*runs, output, console())
+
+
+@app.command("list")
+def list_names(as_json: AsJson = False) -> None:
+    """List the experiments, locks, waiting policies and built-in plans."""
+    if as_json:
+        print(json.dumps(listing(), indent=2))
+    else:
+        print_listing()
+
+
+@app.command()
+def new(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="FILE", help="Default: standard output.")
+    ] = None,
+    experiment: Annotated[str, typer.Option(metavar="NAME", help="What it runs.")] = "locks",
+) -> None:
+    """Write a commented plan to start from."""
+    if file:
+        write_starter(file, experiment)
+        say(f"Plan: {file}")
+    else:
+        print(starter_plan(experiment), end="")
+
+
+@app.command()
+def check(
+    plan: Annotated[str, PLAN],
+    machine: Annotated[
+        str | None, typer.Option(metavar="DUMP", help="Rehearse on a model of this machine.")
+    ] = None,
+    overrides: Overrides = None,
+) -> None:
+    """Check a plan, and give its points, its running time and what would be skipped."""
+    print_check(load_plan(plan, overrides or ()), machine)
+
+
+@app.command()
+def shell(
+    port: Annotated[
+        str,
+        typer.Argument(
+            metavar="PORT", help="Anything that `run --on` takes.", autocompletion=complete_target
+        ),
+    ],
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="DIR", help="Keep the results here.")
+    ] = None,
+    baud: Baud = None,
+    timeout: Timeout = None,
+) -> None:
+    """Type commands to a machine that waits for them."""
+    # Importing readline changes how the process treats its terminal.
+    from barebench.shell import run_shell
+
+    target = Target(port, baud=baud, timeout_s=timeout)
+
+    def converse(folder: ResultFolder | None) -> None:
+        emulated = target.kind in EMULATORS
+        with target.boot("") if emulated else contextlib.closing(target.connect()) as line:
+            run_shell(line, target.patience, folder.append if folder else lambda data: None)
+
+    if output:
+        raise typer.Exit(fill_folder(output, False, converse))
+    converse(None)
+
+
+def main() -> None:
+    # These end a command as tidily as a second Ctrl-C does, unless nohup has them ignored.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        app(prog_name="barebench")
+    except BarebenchError as error:
+        complain(str(error))
+        sys.exit(error.exit_status)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(1)

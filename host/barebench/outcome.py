@@ -1,0 +1,113 @@
+"""Builds the rest of a result folder from its log, and decides the exit status."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from barebench.completeness import machine_difference
+from barebench.errors import RunError, UsageError
+from barebench.export import write_tables
+from barebench.folder import REPORT_NAME, ResultFolder
+from barebench.results import Results
+from barebench.stream import LOG_NAME, Stream, read_chunks, read_results, read_stream
+from barebench.terminal import complain, console, say, warn
+from barebench.text import counted
+
+POOLED_NAME = "report-pooled.html"
+FAILURES_SHOWN = 5
+
+
+def fill_folder(path: Path, resume: bool, fill: Callable[[ResultFolder], None]) -> int:
+    """Has `fill` add to the folder's log. However that ends, what arrived is reported."""
+    failure = None
+    with contextlib.closing(ResultFolder(path, resume=resume)) as folder:
+        if resume and not folder.earlier.boots:
+            say(f"{path} has no results yet, so this starts from the beginning.")
+        try:
+            fill(folder)
+        except RunError as error:
+            failure = str(error)
+        except KeyboardInterrupt:
+            failure = "interrupted"
+    stream = read_stream(path) if folder.log_path.is_file() else Stream()
+    if not stream.boots:
+        raise RunError(failure or "no record arrived")
+    results = stream.results()
+    try:
+        status = publish(results, path)
+    except RunError as error:
+        status = 1
+        complain(f"{error}; `barebench report {path}` rebuilds it from {LOG_NAME}")
+    if failure:
+        complain(failure)
+    if failure or results.problems:
+        kept = counted(len(results.rows), "repeat")
+        say(f"{path} keeps what arrived ({kept}); --resume adds the rest.", stderr=True)
+    return 1 if failure else status
+
+
+def publish(results: Results, folder: Path, figures: str | None = None) -> int:
+    write_tables(results, folder)
+    present(results, folder / REPORT_NAME, figures)
+    return judge(results)
+
+
+def present(results: Results, page: Path, figures: str | None) -> None:
+    # This is the plotting stack, which takes a second to import.
+    from barebench.report import print_summary, write_report
+
+    try:
+        write_report(results, page, figures=figures)
+    except OSError as error:
+        raise RunError(f"cannot write {page}: {error.strerror}") from error
+    print_summary(results, console())
+    say(f"Report: {page}")
+
+
+def judge(results: Results) -> int:
+    """Says what went wrong, and returns the exit status."""
+    if results.damaged_lines:
+        recovered = "" if results.problems else "; no record is missing"
+        warn(f"{counted(results.damaged_lines, 'damaged line')} left out{recovered}")
+    failed = [row for row in results.rows if row.status == "failed"]
+    if failed:
+        reasons = list(dict.fromkeys(row.reason for row in failed))[:FAILURES_SHOWN]
+        complain("\n  ".join([f"{counted(len(failed), 'repeat')} failed:", *reasons]))
+    for problem in results.problems:
+        complain(problem)
+    return 1 if failed or results.problems else 0
+
+
+def read_folder(folder: Path) -> Results:
+    if not (folder / LOG_NAME).is_file():
+        cure = "; `barebench collect` makes one from a log" if folder.is_file() else ""
+        raise UsageError(f"{folder} is no result folder, since it has no {LOG_NAME}{cure}")
+    return read_results(folder)
+
+
+def report_folders(folders: Sequence[Path], page: Path | None, figures: str | None) -> int:
+    """Rebuilds one folder's files, or pools several into one page."""
+    if len(folders) == 1:
+        results = read_folder(folders[0])
+        if not page:
+            return publish(results, folders[0], figures)
+    else:
+        results = pool(folders)
+    present(results, page or folders[0] / POOLED_NAME, figures)
+    return judge(results)
+
+
+def pool(folders: Sequence[Path]) -> Results:
+    first = read_folder(folders[0]).boots[-1]
+    for folder in folders[1:]:
+        if difference := machine_difference(first, read_folder(folder).boots[-1]):
+            raise UsageError(
+                f"{folder} is from another machine than {folders[0]}: {difference}. "
+                "Only boots of one machine are pooled; `barebench compare` takes any two."
+            )
+    stream = Stream()
+    for folder in folders:
+        for data in read_chunks(folder / LOG_NAME):
+            stream.feed(data)
+        stream.finish()
+    return stream.results()
