@@ -6,14 +6,19 @@ from pathlib import Path
 from barebench.errors import UsageError
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+# A wheel carries the build products here.
+PACKAGED = Path(__file__).resolve().with_name("build")
 
 
 def artifact(name: str) -> Path:
     """The path of a build product, such as `kernel.elf` or `barebench-linux`.
 
-    `BAREBENCH_BUILD` names another build folder than the checkout's.
+    `BAREBENCH_BUILD` names another build folder than the package's or the checkout's.
     """
-    path = Path(os.environ.get("BAREBENCH_BUILD") or CHECKOUT / "build") / name
+    named = os.environ.get("BAREBENCH_BUILD")
+    packaged = not named and PACKAGED.is_dir()
+    path = Path(named or (PACKAGED if packaged else CHECKOUT / "build")).absolute() / name
     if not path.is_file():
-        raise UsageError(f"{path} is missing: run `make` in the barebench checkout")
+        cure = "install barebench again" if packaged else "run `make` in the barebench checkout"
+        raise UsageError(f"{path} is missing: {cure}")
     return path

@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from barebench import session
+from barebench.doctor import examine
 from barebench.errors import BarebenchError, UsageError
 from barebench.folder import ResultFolder
 from barebench.image import build_image
@@ -297,6 +298,12 @@ def shell(
     if output:
         raise typer.Exit(fill_folder(output, False, converse))
     converse(None)
+
+
+@app.command()
+def doctor() -> None:
+    """Name what is missing on this computer, and the command that installs it."""
+    raise typer.Exit(examine())
 
 
 def main() -> None:

@@ -68,7 +68,7 @@ class Plan:
     def refusal(self, error: Record, line: str) -> UsageError:
         """The kernel's `error` about one of the commands, in the terms of the plan's file."""
         command = next((c for c in (self.header, *self.runs) if c.line.startswith(line)), None)
-        key, message, nearest = error.get("key"), str(error.get("message")), error.get("nearest")
+        key, message, nearest = (str(error.get(k) or "") for k in ("key", "message", "nearest"))
         origin = command.origin if command else self.name
         if command and key in command.settings:
             origin = command.settings[key].origin
@@ -155,7 +155,9 @@ class Translator:
                     raise UsageError(f"{origin}: `{key}` belongs above the first [[run]]")
                 if key not in keys:
                     raise unknown_key(origin, key, f"`{experiment}`", keys)
-            runs.append(Command(f"run {experiment}", self._settings(keys, top, own, origin), origin))
+            runs.append(
+                Command(f"run {experiment}", self._settings(keys, top, own, origin), origin)
+            )
         return runs
 
     def _check_misspelt_experiment(self, own: Iterable[str], origin: str) -> None:

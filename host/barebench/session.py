@@ -147,7 +147,7 @@ def first_wanted(boot: BootLog) -> int:
 
 def follow_own_plan(dialogue: Dialogue) -> None:
     """Follows a plan to its end. Ctrl-C ends it after the repeat under way, and twice at once."""
-    presses = []
+    presses: list[bool] = []
 
     def on_interrupt(*_: object) -> None:
         position = dialogue.listener.position
@@ -194,7 +194,8 @@ def collect_log(log: Path, folder: ResultFolder) -> None:
     if log.exists() and log.samefile(folder.log_path):
         raise UsageError(f"{log} is the folder's own log; `barebench report` rebuilds the rest")
     # Nothing is copied until it is clear that the file is a log.
-    stream, held = Stream(), []
+    stream = Stream()
+    held: list[bytes] = []
     for data in read_chunks(log):
         if not stream.boots:
             stream.feed(data)
