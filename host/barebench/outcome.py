@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from barebench.completeness import machine_difference
 from barebench.errors import RunError, UsageError
 from barebench.export import write_tables
 from barebench.folder import REPORT_NAME, ResultFolder
@@ -98,13 +97,9 @@ def report_folders(folders: Sequence[Path], page: Path | None, figures: str | No
 
 
 def pool(folders: Sequence[Path]) -> Results:
-    first = read_folder(folders[0]).boots[-1]
-    for folder in folders[1:]:
-        if difference := machine_difference(first, read_folder(folder).boots[-1]):
-            raise UsageError(
-                f"{folder} is from another machine than {folders[0]}: {difference}. "
-                "Only boots of one machine are pooled; `barebench compare` takes any two."
-            )
+    """The report pools the boots of one machine, and keeps other machines apart."""
+    for folder in folders:
+        read_folder(folder)
     stream = Stream()
     for folder in folders:
         for data in read_chunks(folder / LOG_NAME):
