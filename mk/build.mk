@@ -14,19 +14,22 @@ HOST_CC ?= gcc
 sources = $(sort $(wildcard $(addsuffix /*.c,$(1))))
 
 # Built for every platform.
-PORTABLE_SOURCES := $(call sources,drivers/cpu locks bench bench/commands bench/instruments \
-	bench/experiments)
+PORTABLE_SOURCES := $(call sources,drivers/cpu locks locks/waiting bench bench/commands \
+	bench/contest bench/instruments bench/experiments)
 # Faulty locks and experiments. Only the programs in build/testing have them.
 PLANTED_SOURCES := $(call sources,tests/planted)
 
-BASE_CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Wshadow -Werror -I. -Ikernel/include \
-	-DBAREBENCH_VERSION='"$(VERSION)"'
+# Tables of declarations leave out their trailing, optional members on purpose.
+BASE_CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers \
+	-I. -Ikernel/include -DBAREBENCH_VERSION='"$(VERSION)"'
+# A loop that starts a fetch block runs at the same speed wherever it is linked.
+LOOP_CFLAGS := -falign-loops=32 -falign-functions=64
 
 # $(call objects,FLAVOUR,SOURCES) names the objects of a flavour, and
 # $(eval $(call flavour,FLAVOUR,COMPILER,FLAGS_VARIABLE)) says how they are made.
 objects = $(patsubst %,build/obj/$(1)/%.o,$(basename $(2)))
 define flavour
-build/obj/$(1)/%.o: %.c $$(wildcard mk/*.mk mk/targets/*.mk)
+build/obj/$(1)/%.o: %.c mk/build.mk $(lastword $(MAKEFILE_LIST))
 	@mkdir -p $$(@D)
 	@$(2) $$($(3)) -MMD -MP -c $$< -o $$@
 endef

@@ -1,0 +1,43 @@
+// The last line of a lock's file. Each macro takes members of struct
+// lock_type, builds the measuring loops around the file's inline functions,
+// and registers the lock.
+#pragma once
+
+#include "locks/loop.h"
+
+// For a file with acquire and release.
+#define DEFINE_LOCK(...) \
+    static const struct lock_steps own_steps = {.acquire = acquire, .release = release}; \
+    DEFINE_LOOPS(__VA_ARGS__)
+
+// For one that also has read_acquire and read_release.
+#define DEFINE_READER_WRITER_LOCK(...) \
+    static const struct lock_steps own_steps = {.acquire = acquire, \
+                                                .release = release, \
+                                                .read_acquire = read_acquire, \
+                                                .read_release = read_release}; \
+    DEFINE_LOOPS(__VA_ARGS__)
+
+// For one that has execute.
+#define DEFINE_DELEGATION_LOCK(...) \
+    static const struct lock_steps own_steps = {.execute = execute}; \
+    DEFINE_LOOPS(__VA_ARGS__)
+
+#define DEFINE_LOOP(name, loop) \
+    static void name(struct worker *worker) \
+    { \
+        struct context me = *worker->context; \
+        loop(worker, &me, &own_steps); \
+        *worker->context = me; \
+    }
+
+#define DEFINE_LOOPS(...) \
+    DEFINE_LOOP(run_bare, loop_bare) \
+    DEFINE_LOOP(run_sections, loop_sections) \
+    static const struct lock_type own_type = {.lock_bytes = sizeof(struct lock), \
+                                              .context_bytes = sizeof(struct context), \
+                                              .steps = &own_steps, \
+                                              .run_bare = run_bare, \
+                                              .run_sections = run_sections, \
+                                              __VA_ARGS__}; \
+    REGISTER(locks, own_type)

@@ -1,0 +1,103 @@
+// How a lock waits. It calls wait_once() or wait_while() on the word that it
+// watches, and wake() after each store that may end another thread's wait.
+// The policy behind them, and any change of power state, is the plan's choice.
+#pragma once
+
+#include "drivers/cpu/frequency.h"
+#include "drivers/cpu/state_switch.h"
+#include "locks/tunable.h"
+#include "platform/cpus.h"
+
+// A wait's hint is how many threads will hold the lock first, if the lock knows.
+#define PLACE_UNKNOWN 0
+
+struct waiter;
+struct wait_setup;
+
+// One file in locks/waiting/, ending with REGISTER(waits, its_declaration).
+struct wait_policy {
+    const char *name;
+    const char *help;
+    const struct tunable *tunables;
+    enum relax relax; // for back-off, and for spinning before the policy takes over
+    bool busy;        // it only spins
+    bool takes_cstate;
+    bool gives_way; // to other threads on its processor
+    bool timed;     // it reads waiter.began
+
+    // Why this machine cannot do it; NULL if it can. Optional.
+    const char *(*unusable)(void);
+    // Waits once. It may return early.
+    void (*wait)(struct waiter *self, const word_t *word, uint64_t seen, uint64_t place);
+    // Optional: most policies need no more than the store.
+    void (*wake)(const struct wait_setup *setup, const word_t *word);
+};
+
+DECLARE_LIST(struct wait_policy, waits);
+
+// What all the threads of a point share.
+struct wait_setup {
+    const struct wait_policy *policy;
+    uint64_t tunables[TUNABLES_MAX]; // in the policy's order; times in TSC ticks
+    struct idle_method sleep;        // the point's `cstate`
+    uint32_t mwait_extensions;
+    bool sleep_needs_ipi;      // a store alone may not end that sleep
+    uint64_t patience_ticks;   // `wait_after`
+    struct sleepers *sleepers; // needed if anything parks or needs an IPI
+};
+
+// One for each thread.
+struct waiter {
+    uint64_t batch; // operations until the loop next reads the clock; a long wait ends it
+    bool wakes;     // wake() has work to do
+    bool tracked;   // the start and the end of waiting matter
+    bool waiting;
+    bool patient; // still within `wait_after`
+    enum relax relax;
+    unsigned turns;
+    const struct wait_setup *setup;
+    uint64_t began;
+
+    const struct state_switch *wait_switch; // NULL: waiting changes no state
+    uint64_t state_changes;
+    struct cycle_counts *wait_cycles; // if set, adds up the time in the waiting state
+    struct cycle_counts cycles_at_start;
+};
+
+void waiter_init(struct waiter *self, const struct wait_setup *setup,
+                 const struct state_switch *wait_switch);
+
+// Waits for the word to change from `seen`, but may return early: the caller
+// looks again. Under `spin` it returns at once.
+void wait_once(struct waiter *self, const word_t *word, uint64_t seen, uint64_t place);
+
+// Waits until the word is not `seen`, and returns it, loaded with ACQUIRE.
+uint64_t wait_while(struct waiter *self, const word_t *word, uint64_t seen, uint64_t place);
+
+// The same for a store that a running thread is just about to make, such as
+// the link to its queue node. It only spins, changes no state and needs no wake().
+uint64_t wait_briefly(struct waiter *self, const word_t *word, uint64_t seen);
+
+// Spins until the word is not `seen` or `ticks` have passed, and returns it.
+uint64_t wait_at_most(struct waiter *self, const word_t *word, uint64_t seen, uint64_t ticks);
+
+// Lets `ticks` of the TSC pass. It counts as waiting.
+void back_off(struct waiter *self, uint64_t ticks);
+
+void wake_waiters(struct waiter *self, const word_t *word);
+
+ALWAYS_INLINE void wake(struct waiter *self, const word_t *word)
+{
+    if (unlikely(self->wakes))
+        wake_waiters(self, word);
+}
+
+void wait_finish(struct waiter *self);
+
+// Undoes the waiting state. The measuring loop does it when acquire returns; a
+// delegation lock does it itself before it runs critical sections.
+ALWAYS_INLINE void wait_over(struct waiter *self)
+{
+    if (unlikely(self->waiting))
+        wait_finish(self);
+}
