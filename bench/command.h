@@ -39,3 +39,18 @@ bool read_values(const struct param *param, const char *text, struct value_list 
 // Reads text that must be one value, which stays valid until the next call.
 bool read_value(const struct param *param, const char *text, struct value *value,
                 struct problem *problem);
+
+// Reads text that is taken as it stands, such as a title, into `size` bytes.
+bool read_text(const char *text, char *out, size_t size, struct problem *problem);
+
+// Splits a line in place into at most COMMAND_WORDS_MAX arguments.
+bool split_line(char *line, struct argument *arguments, size_t *count, struct problem *problem);
+
+// Runs one line. A refusal becomes an `error` record.
+void command_execute(const char *line);
+
+// Runs the command that the call's first argument names.
+bool command_dispatch(struct call *call);
+
+// Writes the `error` record. `damaged` says that the line did not arrive as it was sent.
+void command_report(const char *line, const struct problem *problem, bool damaged);

@@ -64,7 +64,9 @@ struct param {
     const char *fallback; // the default
     const char *help;
     const char *const *choices; // choice_type: ends with NULL
-    uint64_t min, max;          // count_type; in nanoseconds for duration_type and section_type
+    // Or, for choices that come from a list: NULL past the last.
+    const char *(*choice_at)(size_t index);
+    uint64_t min, max; // count_type; in nanoseconds for duration_type and section_type
     // Where this says no, the parameter is left empty and its sweep collapses.
     // It may look at the parameters declared before it. NULL: always applies.
     bool (*applies)(const struct trial *trial, const struct param *param);
@@ -74,3 +76,6 @@ extern const struct param_type choice_type;   // number: the index; `all` sweeps
 extern const struct param_type count_type;    // number; `2..8` sweeps
 extern const struct param_type duration_type; // number: nanoseconds
 extern const struct param_type section_type;  // number to high: nanoseconds, uniform
+
+// A parameter's choices, however it gives them; NULL past the last. It suits refuse_name.
+const char *param_choice(const void *param, size_t index);

@@ -9,6 +9,9 @@ bool scan_literal(const char **at, const char *literal);
 // True at the end of the text.
 bool scan_end(const char *at);
 
+// One to `most` digits in a base up to 16. This one skips no spaces.
+bool scan_digits(const char **at, unsigned base, unsigned most, uint64_t *number);
+
 // A whole number: decimal, or hexadecimal after 0x.
 bool scan_count(const char **at, uint64_t *count);
 

@@ -4,7 +4,7 @@
 #include "bench/experiment.h"
 #include "platform/memory.h"
 
-#define PARAMS_MAX 64
+#define PARAMS_MAX 80
 #define METRICS_MAX 96
 
 enum status { STATUS_OK, STATUS_SKIPPED, STATUS_FAILED };
@@ -16,18 +16,20 @@ enum flag {
     FLAG_UNCONFIRMED, // a state was asked for, and its effect cannot be measured
     FLAG_UNMET,       // the measured state is not the one asked for
     FLAG_THROTTLED,
-    FLAG_CONFLICT, // threads that share a clock asked for different states
-    FLAG_FILTERED, // the energy counter has noise added
-    FLAG_FROZEN,   // an energy counter stood still
+    FLAG_CONFLICT,  // threads that share a clock asked for different states
+    FLAG_FILTERED,  // the energy counter has noise added
+    FLAG_FROZEN,    // an energy counter stood still
+    FLAG_IMPRECISE, // the point's last repeat, and `precision` was not reached
     FLAG_COUNT,
 };
 
 struct trial {
     const struct experiment *experiment;
     uint64_t id;
-    unsigned rep;     // from 1
-    unsigned attempt; // from 1; higher when a disturbed repeat is run again
-    uint64_t seed;    // the same for every point in one repeat
+    unsigned rep;      // from 1
+    unsigned attempt;  // from 1; higher when a disturbed repeat is run again
+    uint64_t seed;     // the same for every point in one repeat
+    uint64_t slack_us; // what the backstop allows beyond twice a job's expected time
     enum status status;
     unsigned flags;
     const struct value *values[PARAMS_MAX];
@@ -64,3 +66,8 @@ void *trial_alloc(struct trial *trial, unsigned node, size_t bytes);
 // job, the trial fails with each processor's position.
 bool trial_run_on(struct trial *trial, const unsigned *cpus, unsigned cpu_count,
                   void (*task)(void *argument), void *argument, uint64_t expected_us);
+
+// For the runner. One trial is under way at a time: trial_begin and trial_end
+// write its records, and the second frees what it allocated.
+void trial_begin(struct trial *trial, uint64_t limit_us);
+void trial_end(struct trial *trial);

@@ -30,7 +30,8 @@ struct window {
 
     // Set by the window.
     enum role { ROLE_IDLE, ROLE_OBSERVER, ROLE_WORKER } * roles; // by processor
-    double seconds; // the measured time, all slices together
+    size_t prepared; // instruments whose `finish` is owed
+    double seconds;  // the measured time, all slices together
 };
 
 // Puts the machine in the point's states. False if the trial was skipped or failed.
@@ -83,3 +84,14 @@ struct instrument {
 #define SLICE_NS UINT64_C(30000000000)
 
 DECLARE_LIST(struct instrument, instruments);
+
+// In the order of their ranks.
+const struct instrument *instrument_at(size_t index);
+
+extern const struct param window_params[];
+extern const struct metric window_metrics[];
+
+// For the runner, about a point of a windowed experiment.
+uint64_t window_expected_us(const struct trial *trial);
+uint64_t window_preparing_us(const struct trial *trial);
+bool window_irreversible(const struct trial *trial);

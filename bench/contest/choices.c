@@ -1,0 +1,131 @@
+#include "bench/contest/choices.h"
+
+#include <string.h>
+
+#include "bench/scan.h"
+#include "drivers/cpu/topology.h"
+#include "platform/machine.h"
+
+#define TUNABLE_PARAMS_MAX 32
+
+const char *const grouping_names[] = {"srat", "packages", "llcs", "auto", NULL};
+
+const char *lock_name(size_t index)
+{
+    return index < LIST_SIZE(locks) ? LIST_AT(locks, index)->name : NULL;
+}
+
+const char *policy_name(size_t index)
+{
+    return index < LIST_SIZE(waits) ? LIST_AT(waits, index)->name : NULL;
+}
+
+const struct lock_type *chosen_lock(const struct trial *trial)
+{
+    return LIST_AT(locks, trial_number(trial, "lock"));
+}
+
+const struct wait_policy *chosen_policy(const struct trial *trial)
+{
+    return LIST_AT(waits, trial_number(trial, "wait"));
+}
+
+enum grouping chosen_grouping(const struct trial *trial)
+{
+    if (trial_value(trial, "nodes") && !trial_is(trial, "nodes", "auto"))
+        return trial_number(trial, "nodes");
+    return topology.nodes > 1 ? BY_SRAT : BY_PACKAGE;
+}
+
+static bool has_tunable(const struct tunable *tunables, const char *name)
+{
+    for (; tunables && tunables->name; tunables++)
+        if (!strcmp(tunables->name, name))
+            return true;
+    return false;
+}
+
+static bool tunable_applies(const struct trial *trial, const struct param *param)
+{
+    return (trial_declares(trial, "lock") &&
+            has_tunable(chosen_lock(trial)->tunables, param->name)) ||
+           has_tunable(chosen_policy(trial)->tunables, param->name);
+}
+
+static struct {
+    struct param param;
+    struct short_text fallback;
+} gathered[TUNABLE_PARAMS_MAX];
+static size_t gathered_count;
+
+static void gather(const struct tunable *tunables)
+{
+    for (const struct tunable *tunable = tunables; tunable && tunable->name; tunable++) {
+        bool time = tunable->kind == TUNABLE_TIME;
+        struct short_text fallback =
+            time ? duration_text(tunable->fallback) : decimal_text(tunable->fallback, 0);
+        size_t at = 0;
+        while (at < gathered_count && strcmp(gathered[at].param.name, tunable->name) != 0)
+            at++;
+        if (at == TUNABLE_PARAMS_MAX || tunable - tunables == TUNABLES_MAX)
+            panic("too many tunables, at %s", tunable->name);
+        if (at < gathered_count) {
+            if (strcmp(gathered[at].fallback.text, fallback.text) != 0)
+                panic("the tunable %s has two defaults", tunable->name);
+            continue;
+        }
+        gathered[at].fallback = fallback;
+        gathered[gathered_count++].param = (struct param){
+            .name = tunable->name,
+            .type = time ? &duration_type : &count_type,
+            .fallback = gathered[at].fallback.text,
+            .help = tunable->help,
+            .min = tunable->min,
+            .max = tunable->max,
+            .applies = tunable_applies,
+        };
+    }
+}
+
+const struct param *tunable_param(size_t index)
+{
+    if (!gathered_count) {
+        for (size_t i = 0; i < LIST_SIZE(waits); i++)
+            gather(LIST_AT(waits, i)->tunables);
+        for (size_t i = 0; i < LIST_SIZE(locks); i++)
+            gather(LIST_AT(locks, i)->tunables);
+    }
+    return index < gathered_count ? &gathered[index].param : NULL;
+}
+
+void read_tunables(const struct trial *trial, const struct tunable *tunables, uint64_t *values)
+{
+    for (; tunables && tunables->name; tunables++) {
+        uint64_t number = trial_number(trial, tunables->name);
+        bool time = tunables->kind == TUNABLE_TIME && number;
+        *values++ = time ? MAX(ticks_from_ns(number), 1) : number;
+    }
+}
+
+static bool read_count_or_default(const struct param *param, const char *item,
+                                  struct value_list *list)
+{
+    if (strcmp(item, param->fallback) != 0)
+        return count_type.read(param, item, list);
+    return value_add(list, (struct value){0}, "%s", item);
+}
+
+const struct param_type count_or_default_type = {.name = "count", .read = read_count_or_default};
+
+static bool read_share(const struct param *param, const char *item, struct value_list *list)
+{
+    (void)param;
+    const char *at = item;
+    uint64_t share = 0;
+    bool number = scan_decimal(&at, 2, &share);
+    if (!number || !(scan_literal(&at, "%") || !share) || !scan_end(at) || share > 10000)
+        return refuse(list->problem, "'%s' is not a percentage from 0%% to 100%%", item);
+    return value_add(list, (struct value){.number = share}, "%s%%", decimal_text(share, 2).text);
+}
+
+const struct param_type share_type = {.name = "percent", .read = read_share};

@@ -1,0 +1,11 @@
+// What only time stamps inside the loop can tell. They would slow the loop, so
+// each of these runs a pass of its own, after the window.
+#pragma once
+
+#include "bench/contest/contest.h"
+
+// The frequency while waiting and while holding, which the window's mean mixes.
+bool profile_frequencies(struct contest *contest);
+
+// Latencies, shares of time, and hand-overs.
+bool profile_latencies(struct contest *contest);

@@ -1,0 +1,7 @@
+// The declarations, as records. All that the host knows of experiments comes from them.
+#pragma once
+
+#include "bench/experiment.h"
+
+void describe_experiment(const struct experiment *experiment);
+void describe_everything(void);

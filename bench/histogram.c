@@ -1,0 +1,40 @@
+#include "bench/histogram.h"
+
+static uint64_t lower_bound(unsigned bucket)
+{
+    unsigned shift = MAX(bucket >> HISTOGRAM_SUB_BITS, 1) - 1;
+    return (uint64_t)(bucket - (shift << HISTOGRAM_SUB_BITS)) << shift;
+}
+
+void histogram_merge(struct histogram *into, const struct histogram *from)
+{
+    for (unsigned i = 0; i < HISTOGRAM_BUCKETS; i++)
+        into->buckets[i] += from->buckets[i];
+    into->samples += from->samples;
+    into->largest = MAX(into->largest, from->largest);
+}
+
+double histogram_percentile(const struct histogram *histogram, double quantile)
+{
+    double samples = (double)histogram->samples;
+    if (samples * (1 - quantile) < 0.999999)
+        return __builtin_nan("");
+    unsigned bucket = 0;
+    for (uint64_t seen = 0; (double)(seen += histogram->buckets[bucket]) < samples * quantile;)
+        bucket++;
+    double middle = (double)(lower_bound(bucket) + lower_bound(bucket + 1) - 1) / 2;
+    return MIN(middle, (double)histogram->largest);
+}
+
+void histogram_report(const struct histogram *histogram, struct trial *trial, const char *name)
+{
+    uint64_t *pairs = trial_alloc(trial, ANY_NODE, 2 * sizeof histogram->buckets);
+    size_t count = 0;
+    for (unsigned i = 0; pairs && i < HISTOGRAM_BUCKETS; i++) {
+        if (histogram->buckets[i]) {
+            pairs[count++] = lower_bound(i);
+            pairs[count++] = histogram->buckets[i];
+        }
+    }
+    trial_set_series(trial, name, pairs, count);
+}

@@ -1,0 +1,272 @@
+#include "bench/trial.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "platform/console.h"
+#include "platform/cpus.h"
+#include "platform/machine.h"
+#include "platform/record.h"
+
+#define SERIES_CHUNK 64
+
+struct reading {
+    bool set;
+    double real;
+    uint64_t count; // of a series, its length
+    const uint64_t *series;
+    char text[256];
+};
+
+// A header in front of each of the trial's allocations.
+struct allocation {
+    OWN_LINE struct allocation *next;
+};
+
+static struct reading readings[METRICS_MAX];
+static char reason[384];
+static struct allocation *allocations;
+
+static const char *const status_names[] = {"ok", "skipped", "failed"};
+static const char *const flag_names[FLAG_COUNT] = {
+    [FLAG_SMI] = "smi",
+    [FLAG_INTERRUPT] = "interrupt",
+    [FLAG_UNCONFIRMED] = "unconfirmed",
+    [FLAG_UNMET] = "unmet",
+    [FLAG_THROTTLED] = "throttled",
+    [FLAG_CONFLICT] = "conflict",
+    [FLAG_FILTERED] = "filtered",
+    [FLAG_FROZEN] = "frozen",
+    [FLAG_IMPRECISE] = "imprecise",
+};
+
+// PARAMS_MAX if there is none of that name.
+static size_t find_param(const struct trial *trial, const char *name)
+{
+    const struct param *param;
+    for (size_t i = 0; (param = experiment_param(trial->experiment, i)); i++)
+        if (!strcmp(param->name, name))
+            return i;
+    return PARAMS_MAX;
+}
+
+bool trial_declares(const struct trial *trial, const char *name)
+{
+    return find_param(trial, name) < PARAMS_MAX;
+}
+
+const struct value *trial_value(const struct trial *trial, const char *name)
+{
+    size_t index = find_param(trial, name);
+    if (index >= PARAMS_MAX)
+        panic("%s has no parameter %s", trial->experiment->name, name);
+    return trial->values[index];
+}
+
+uint64_t trial_number(const struct trial *trial, const char *name)
+{
+    const struct value *value = trial_value(trial, name);
+    return value ? value->number : 0;
+}
+
+bool trial_is(const struct trial *trial, const char *name, const char *text)
+{
+    const struct value *value = trial_value(trial, name);
+    return value && !strcmp(value->text, text);
+}
+
+static struct reading *find_reading(const struct trial *trial, const char *name)
+{
+    const struct metric *metric;
+    for (size_t i = 0; i < METRICS_MAX && (metric = experiment_metric(trial->experiment, i)); i++)
+        if (!strcmp(metric->name, name))
+            return &readings[i];
+    panic("%s has no metric %s", trial->experiment->name, name);
+}
+
+void trial_set(struct trial *trial, const char *name, double value)
+{
+    uint64_t count = value >= 0 && value < 0x1p63 ? (uint64_t)(value + 0.5) : 0;
+    *find_reading(trial, name) =
+        (struct reading){.set = __builtin_isfinite(value), .real = value, .count = count};
+}
+
+void trial_set_count(struct trial *trial, const char *name, uint64_t count)
+{
+    *find_reading(trial, name) =
+        (struct reading){.set = true, .real = (double)count, .count = count};
+}
+
+void trial_set_text(struct trial *trial, const char *name, const char *format, ...)
+{
+    struct reading *reading = find_reading(trial, name);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reading->text, sizeof reading->text, format, arguments);
+    va_end(arguments);
+    reading->set = true;
+}
+
+void trial_set_series(struct trial *trial, const char *name, const uint64_t *values, size_t count)
+{
+    *find_reading(trial, name) = (struct reading){.set = true, .series = values, .count = count};
+}
+
+double trial_metric(const struct trial *trial, const char *name)
+{
+    const struct reading *reading = find_reading(trial, name);
+    return reading->set ? reading->real : __builtin_nan("");
+}
+
+void trial_flag(struct trial *trial, enum flag flag)
+{
+    trial->flags |= 1U << flag;
+}
+
+static void worsen(struct trial *trial, enum status status, const char *format, va_list arguments)
+{
+    if (status <= trial->status)
+        return;
+    trial->status = status;
+    vsnprintf(reason, sizeof reason, format, arguments);
+}
+
+bool trial_skip(struct trial *trial, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    worsen(trial, STATUS_SKIPPED, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool trial_fail(struct trial *trial, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    worsen(trial, STATUS_FAILED, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+void *trial_alloc(struct trial *trial, unsigned node, size_t bytes)
+{
+    struct allocation *allocation = mem_alloc_on(node, sizeof *allocation + bytes);
+    if (!allocation) {
+        trial_fail(trial, "out of memory: %zu more bytes were wanted", bytes);
+        return NULL;
+    }
+    allocation->next = allocations;
+    allocations = allocation;
+    return allocation + 1;
+}
+
+static void begin_record(const char *type, const struct trial *trial)
+{
+    record_begin(type);
+    record_format("id", "%016llx", (unsigned long long)trial->id);
+}
+
+bool trial_run_on(struct trial *trial, const unsigned *cpus, unsigned cpu_count,
+                  void (*task)(void *argument), void *argument, uint64_t expected_us)
+{
+    struct job job = {task, argument, cpus, cpu_count, 2 * expected_us + trial->slack_us};
+    if (cpus_run(&job))
+        return true;
+
+    unsigned hung = 0;
+    for (unsigned i = 0; i < (cpus ? cpu_count : machine.cpu_count); i++) {
+        unsigned cpu = cpus ? cpus[i] : i;
+        struct cpu_stop stop = cpu_last_stop(cpu);
+        if (stop.how == CPU_FINISHED)
+            continue;
+        begin_record("stop", trial);
+        record_count("cpu", cpu);
+        record_text("how", stop.how == CPU_CRASHED ? "crashed" : "abandoned");
+        record_hex("position", stop.position);
+        if (stop.how == CPU_CRASHED) {
+            record_count("trap", stop.trap);
+            trial_fail(trial, "processor %u crashed with trap %u", cpu, stop.trap);
+        }
+        record_end();
+        hung++;
+    }
+    return trial_fail(trial, "hung: the backstop stopped %u processor%s after %llu ms", hung,
+                      hung == 1 ? "" : "s", (unsigned long long)job.limit_us / 1000);
+}
+
+void trial_begin(struct trial *trial, uint64_t limit_us)
+{
+    for (size_t i = 0; i < METRICS_MAX; i++)
+        readings[i].set = false;
+    reason[0] = '\0';
+
+    begin_record("begin", trial);
+    record_text("experiment", trial->experiment->name);
+    record_count("rep", trial->rep);
+    record_count("attempt", trial->attempt);
+    record_count("limit_s", limit_us / 1000000 + 1);
+    record_object("params");
+    const struct param *param;
+    for (size_t i = 0; (param = experiment_param(trial->experiment, i)); i++)
+        if (trial->values[i])
+            record_text(param->name, trial->values[i]->text);
+    record_end();
+}
+
+static void send_series(const struct trial *trial, const char *name, const struct reading *reading)
+{
+    for (size_t offset = 0; offset < reading->count; offset += SERIES_CHUNK) {
+        begin_record("series", trial);
+        record_text("name", name);
+        record_count("offset", offset);
+        record_count("total", reading->count);
+        record_array("values");
+        for (size_t i = offset; i < MIN(offset + SERIES_CHUNK, reading->count); i++)
+            record_count(NULL, reading->series[i]);
+        record_end();
+    }
+}
+
+static void send_results(const struct trial *trial)
+{
+    bool ok = trial->status == STATUS_OK;
+    const struct metric *metric;
+    for (size_t i = 0; ok && (metric = experiment_metric(trial->experiment, i)); i++)
+        if (readings[i].set && metric->kind >= METRIC_SERIES)
+            send_series(trial, metric->name, &readings[i]);
+
+    begin_record("end", trial);
+    record_text("status", status_names[trial->status]);
+    record_text("reason", reason);
+    record_array("flags");
+    for (unsigned flag = 0; ok && flag < FLAG_COUNT; flag++)
+        if (trial->flags & 1U << flag)
+            record_text(NULL, flag_names[flag]);
+    record_close();
+    record_object("metrics");
+    for (size_t i = 0; ok && (metric = experiment_metric(trial->experiment, i)); i++) {
+        if (!readings[i].set)
+            continue;
+        if (metric->kind == METRIC_REAL)
+            record_real(metric->name, readings[i].real);
+        else if (metric->kind == METRIC_COUNT)
+            record_count(metric->name, readings[i].count);
+        else if (metric->kind == METRIC_TEXT)
+            record_text(metric->name, readings[i].text);
+    }
+    record_end();
+}
+
+void trial_end(struct trial *trial)
+{
+    send_results(trial);
+    if (trial->status == STATUS_FAILED)
+        display_line(reason);
+    while (allocations) {
+        struct allocation *next = allocations->next;
+        mem_free(allocations);
+        allocations = next;
+    }
+}

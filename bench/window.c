@@ -1,0 +1,261 @@
+#include "bench/window.h"
+
+#include "platform/cpus.h"
+#include "platform/machine.h"
+
+#define DAY_NS (UINT64_C(86400) * 1000000000)
+#define INSTRUMENTS_MAX 32
+
+const struct param window_params[] = {
+    {"duration", &duration_type, "1s", "How long each repeat is measured", .min = 1000,
+     .max = DAY_NS},
+    {"settle", &duration_type, "0",
+     "How long the load runs before the window, beyond the warm-up of a tenth of `duration`",
+     .max = DAY_NS},
+    {0},
+};
+
+const struct metric window_metrics[] = {
+    {"seconds", METRIC_REAL, "s", "From the common start until the last thread stopped"},
+    {0},
+};
+
+// The processors of one job. Worker 0 leads: it lets the others go on from
+// each meeting, and its TSC alone times the window, so that the processors'
+// counters need not agree.
+struct team {
+    OWN_LINE word_t arrivals;  // workers other than the leader, over all meetings
+    OWN_LINE word_t meetings;  // that are over
+    OWN_LINE word_t calls;     // times that the observers were woken
+    OWN_LINE word_t observing; // observers that have opened a slice, over all slices
+    OWN_LINE struct window *window;
+    load_function *load;
+    uint64_t warm_up_ns, duration_ns;
+    unsigned slices;
+    bool instrumented;
+    unsigned *members; // the workers, then the observers
+    unsigned member_count;
+    uint64_t ticks;
+};
+
+const struct instrument *instrument_at(size_t index)
+{
+    static const struct instrument *ranked[INSTRUMENTS_MAX];
+    if (!ranked[0]) {
+        if (LIST_SIZE(instruments) > INSTRUMENTS_MAX)
+            panic("more than %d instruments", INSTRUMENTS_MAX);
+        for (size_t i = 0; i < LIST_SIZE(instruments); i++) {
+            const struct instrument *next = LIST_AT(instruments, i);
+            size_t at = i;
+            for (; at && ranked[at - 1]->rank > next->rank; at--)
+                ranked[at] = ranked[at - 1];
+            ranked[at] = next;
+        }
+    }
+    return ranked[index];
+}
+
+static uint64_t warm_up_ns(const struct trial *trial)
+{
+    return MIN(trial_number(trial, "duration") / 10, 1000000000) + trial_number(trial, "settle");
+}
+
+uint64_t window_expected_us(const struct trial *trial)
+{
+    return (warm_up_ns(trial) + trial_number(trial, "duration")) / 1000;
+}
+
+uint64_t window_preparing_us(const struct trial *trial)
+{
+    uint64_t sum_us = 0;
+    for (size_t i = 0; i < LIST_SIZE(instruments); i++)
+        if (instrument_at(i)->longest_us)
+            sum_us += instrument_at(i)->longest_us(trial);
+    return sum_us;
+}
+
+bool window_irreversible(const struct trial *trial)
+{
+    for (size_t i = 0; i < LIST_SIZE(instruments); i++)
+        if (instrument_at(i)->irreversible && instrument_at(i)->irreversible(trial))
+            return true;
+    return false;
+}
+
+static void open_instruments(const struct team *team, bool slow)
+{
+    for (size_t i = 0; team->instrumented && i < LIST_SIZE(instruments); i++)
+        if (instrument_at(i)->open && instrument_at(i)->slow == slow)
+            instrument_at(i)->open(team->window, cpu_index());
+}
+
+static void close_instruments(const struct team *team, bool slow)
+{
+    for (size_t i = LIST_SIZE(instruments); team->instrumented && i-- > 0;)
+        if (instrument_at(i)->close && instrument_at(i)->slow == slow)
+            instrument_at(i)->close(team->window, cpu_index());
+}
+
+static void spin_until(const word_t *counter, uint64_t count)
+{
+    for (uint64_t seen; (seen = word_load(counter, ACQUIRE)) < count;)
+        cpu_spin(counter, seen, RELAX_PAUSE);
+}
+
+static void sleep_until(const word_t *counter, uint64_t count)
+{
+    for (uint64_t seen; (seen = word_load(counter, ACQUIRE)) < count;)
+        cpu_sleep_while(counter, seen);
+}
+
+// Returns when all workers have come. The leader gets the time of that.
+static uint64_t meet(struct team *team, unsigned worker, uint64_t *meetings)
+{
+    ++*meetings;
+    if (worker) {
+        word_add(&team->arrivals, 1, ACQ_REL);
+        spin_until(&team->meetings, *meetings);
+        return 0;
+    }
+    spin_until(&team->arrivals, *meetings * (team->window->cpu_count - 1));
+    uint64_t now = cpu_tsc();
+    word_store(&team->meetings, *meetings, RELEASE);
+    return now;
+}
+
+static void call_observers(struct team *team)
+{
+    word_add(&team->calls, 1, SEQ_CST);
+    for (unsigned i = team->window->cpu_count; i < team->member_count; i++)
+        cpu_wake(team->members[i]);
+}
+
+static void run_spell(const struct team *team, unsigned worker, uint64_t ticks, bool measured)
+{
+    struct spell spell = {.worker = worker, .deadline = cpu_tsc() + ticks, .measured = measured};
+    team->load(team->window->argument, &spell);
+}
+
+static void work(struct team *team, unsigned worker)
+{
+    uint64_t meetings = 0, slice_ticks = ticks_from_ns(team->duration_ns / team->slices);
+    uint64_t observers = team->member_count - team->window->cpu_count;
+    if (team->warm_up_ns) {
+        meet(team, worker, &meetings);
+        run_spell(team, worker, ticks_from_ns(team->warm_up_ns), false);
+    }
+    for (unsigned slice = 1; slice <= team->slices; slice++) {
+        meet(team, worker, &meetings);
+        if (!worker)
+            call_observers(team);
+        open_instruments(team, true);
+        if (!worker)
+            spin_until(&team->observing, slice * observers);
+        meet(team, worker, &meetings);
+        open_instruments(team, false);
+
+        uint64_t start = meet(team, worker, &meetings);
+        run_spell(team, worker, slice_ticks, true);
+        close_instruments(team, false);
+        uint64_t end = meet(team, worker, &meetings);
+
+        if (!worker) {
+            call_observers(team);
+            team->ticks += end - start;
+        }
+        close_instruments(team, true);
+    }
+}
+
+static void observe(struct team *team)
+{
+    for (uint64_t slice = 0; slice < team->slices; slice++) {
+        sleep_until(&team->calls, 2 * slice + 1);
+        open_instruments(team, true);
+        open_instruments(team, false);
+        word_add(&team->observing, 1, ACQ_REL);
+        sleep_until(&team->calls, 2 * slice + 2);
+        close_instruments(team, false);
+        close_instruments(team, true);
+    }
+}
+
+static void take_part(void *argument)
+{
+    struct team *team = argument;
+    unsigned member = 0;
+    for (unsigned cpu = cpu_index(); team->members[member] != cpu;)
+        member++;
+    if (member < team->window->cpu_count)
+        work(team, member);
+    else
+        observe(team);
+}
+
+static bool run_team(struct team *team)
+{
+    struct window *window = team->window;
+    team->members = trial_alloc(window->trial, ANY_NODE, machine.cpu_count * sizeof(unsigned));
+    if (!team->members)
+        return false;
+    for (unsigned i = 0; i < window->cpu_count; i++)
+        team->members[team->member_count++] = window->cpus[i];
+    for (unsigned cpu = 0; team->instrumented && cpu < machine.cpu_count; cpu++)
+        if (window->roles[cpu] == ROLE_OBSERVER)
+            team->members[team->member_count++] = cpu;
+
+    team->slices = (MAX(team->duration_ns, 1) + SLICE_NS - 1) / SLICE_NS;
+    uint64_t expected_us =
+        (team->warm_up_ns + team->duration_ns) / 1000 + (team->slices + 1) * window->overrun_us;
+    return trial_run_on(window->trial, team->members, team->member_count, take_part, team,
+                        expected_us);
+}
+
+bool window_prepare(struct window *window)
+{
+    window->roles = trial_alloc(window->trial, ANY_NODE, machine.cpu_count * sizeof(enum role));
+    if (!window->roles)
+        return false;
+    for (unsigned i = 0; i < window->cpu_count; i++)
+        window->roles[window->cpus[i]] = ROLE_WORKER;
+    while (window->prepared < LIST_SIZE(instruments)) {
+        const struct instrument *instrument = instrument_at(window->prepared++);
+        if (instrument->prepare && !instrument->prepare(window))
+            return false;
+    }
+    return true;
+}
+
+bool window_measure(struct window *window)
+{
+    struct team team = {
+        .window = window,
+        .load = window->load,
+        .warm_up_ns = warm_up_ns(window->trial),
+        .duration_ns = trial_number(window->trial, "duration"),
+        .instrumented = true,
+    };
+    if (!run_team(&team))
+        return false;
+    window->seconds = seconds_from_ticks(team.ticks);
+    trial_set(window->trial, "seconds", window->seconds);
+    for (size_t i = 0; i < LIST_SIZE(instruments); i++)
+        if (instrument_at(i)->report)
+            instrument_at(i)->report(window);
+    return window->trial->status == STATUS_OK;
+}
+
+bool window_pass(struct window *window, load_function *load, uint64_t duration_ns)
+{
+    struct team team = {.window = window, .load = load, .duration_ns = duration_ns};
+    return run_team(&team);
+}
+
+void window_finish(struct window *window)
+{
+    while (window->prepared) {
+        const struct instrument *instrument = instrument_at(--window->prepared);
+        if (instrument->finish)
+            instrument->finish(window);
+    }
+}

@@ -1,0 +1,186 @@
+// Processors as pinned threads. The main thread only hands out jobs and keeps
+// the backstop; it is pinned beside processor 0's thread, and sleeps while that runs.
+#include "platform/cpus.h"
+
+#include <sched.h>
+#include <string.h>
+
+#include "host/native/linux/abandon.h"
+#include "host/native/linux/futex.h"
+#include "host/native/linux/linux.h"
+#include "platform/machine.h"
+#include "platform/memory.h"
+
+#define OS_CPUS_MAX 4096
+#define ABANDON_EVERY_US 1000
+
+static struct pinned {
+    OWN_LINE word_t jobs; // given to it so far
+    word_t jobs_done;
+    word_t wakes;
+    int number;
+    pthread_t thread;
+    struct cpu_stop stop;
+} * cpus;
+
+static const struct job *current_job;
+static word_t endings, crashed;
+static _Thread_local unsigned own_index;
+
+unsigned cpu_index(void)
+{
+    return own_index;
+}
+
+int linux_cpu_number(unsigned cpu)
+{
+    return cpus[cpu].number;
+}
+
+void linux_pin(unsigned cpu)
+{
+    cpu_set_t sets[OS_CPUS_MAX / CPU_SETSIZE] = {0};
+    CPU_SET_S(cpus[cpu].number, sizeof sets, sets);
+    own_index = cpu;
+    if (sched_setaffinity(0, sizeof sets, sets) != 0)
+        panic("cannot pin a thread to Linux's processor %d", cpus[cpu].number);
+}
+
+void linux_note_crash(void)
+{
+    word_store(&crashed, 1, RELAXED);
+    word_add(&endings, 1, RELEASE);
+    futex_wake(&endings);
+}
+
+static void *serve_jobs(void *argument)
+{
+    struct pinned *self = argument;
+    linux_pin(self - cpus);
+    for (uint64_t done = 0;;) {
+        while (word_load(&self->jobs, ACQUIRE) == done)
+            futex_wait(&self->jobs, done, NULL);
+        self->stop = run_abandonable(current_job->task, current_job->argument);
+        if (self->stop.how == CPU_CRASHED)
+            linux_note_crash();
+        word_store(&self->jobs_done, ++done, RELEASE);
+        word_add(&endings, 1, RELEASE);
+        futex_wake(&endings);
+    }
+    return NULL;
+}
+
+void linux_start_cpus(void)
+{
+    cpu_set_t sets[OS_CPUS_MAX / CPU_SETSIZE];
+    if (sched_getaffinity(0, sizeof sets, sets) != 0)
+        panic("cannot tell which processors this process may use");
+    cpus = mem_require(CPU_COUNT_S(sizeof sets, sets) * sizeof *cpus);
+    for (int number = 0; number < OS_CPUS_MAX; number++)
+        if (CPU_ISSET_S(number, sizeof sets, sets))
+            cpus[machine.cpu_count++].number = number;
+    abandon_install();
+    for (unsigned cpu = 0; cpu < machine.cpu_count; cpu++) {
+        int error = pthread_create(&cpus[cpu].thread, NULL, serve_jobs, &cpus[cpu]);
+        if (error)
+            panic("cannot start a thread: %s", strerror(error));
+    }
+    linux_pin(0);
+}
+
+static uint64_t now_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static struct timespec span_of(uint64_t us)
+{
+    return (struct timespec){(time_t)(us / 1000000), (long)(us % 1000000 * 1000)};
+}
+
+// How many processors are still in the job. With `stop`, they are told to leave it.
+static unsigned count_busy(bool stop)
+{
+    unsigned busy = 0;
+    for (struct pinned *cpu = cpus; cpu < cpus + machine.cpu_count; cpu++) {
+        if (word_load(&cpu->jobs_done, ACQUIRE) == word_load(&cpu->jobs, RELAXED))
+            continue;
+        busy++;
+        if (stop)
+            abandon(cpu->thread);
+    }
+    return busy;
+}
+
+bool cpus_run(const struct job *job)
+{
+    uint64_t deadline_us = now_us() + job->limit_us;
+    current_job = job;
+    word_store(&crashed, 0, RELAXED);
+    for (unsigned cpu = 0; cpu < machine.cpu_count; cpu++)
+        cpus[cpu].stop = (struct cpu_stop){.how = CPU_FINISHED};
+    // From the last to the first: processor 0's thread may take our place as soon as it is woken.
+    for (unsigned i = job->cpus ? job->cpu_count : machine.cpu_count; i-- > 0;) {
+        struct pinned *cpu = &cpus[job->cpus ? job->cpus[i] : i];
+        word_add(&cpu->jobs, 1, RELEASE);
+        futex_wake(&cpu->jobs);
+    }
+
+    for (;;) {
+        uint64_t seen = word_load(&endings, ACQUIRE), now = now_us();
+        bool stop = now >= deadline_us || word_load(&crashed, RELAXED);
+        if (!count_busy(stop))
+            break;
+        struct timespec timeout = span_of(stop ? ABANDON_EVERY_US : deadline_us - now);
+        futex_wait(&endings, seen, &timeout);
+    }
+    bool finished = true;
+    for (unsigned cpu = 0; cpu < machine.cpu_count; cpu++)
+        finished = finished && cpus[cpu].stop.how == CPU_FINISHED;
+    return finished;
+}
+
+struct cpu_stop cpu_last_stop(unsigned cpu)
+{
+    return cpus[cpu].stop;
+}
+
+// Linux chooses how an idle processor sleeps.
+void cpus_set_idle(struct idle_method method)
+{
+    (void)method;
+}
+
+void cpu_sleep_in(struct idle_method method, const word_t *word, uint64_t seen)
+{
+    (void)method;
+    cpu_sleep_while(word, seen);
+}
+
+void cpu_sleep_while(const word_t *word, uint64_t seen)
+{
+    word_t *wakes = &cpus[own_index].wakes;
+    for (uint64_t count; count = word_load(wakes, SEQ_CST), word_load(word, SEQ_CST) == seen;)
+        futex_wait(wakes, count, NULL);
+}
+
+void cpu_wake(unsigned cpu)
+{
+    word_add(&cpus[cpu].wakes, 1, SEQ_CST);
+    futex_wake(&cpus[cpu].wakes);
+}
+
+void cpu_sleep_us(uint64_t us)
+{
+    struct timespec left = span_of(us);
+    while (nanosleep(&left, &left) != 0)
+        continue;
+}
+
+bool cpu_interrupts(uint64_t *count)
+{
+    *count = 0;
+    return false;
+}

@@ -1,0 +1,24 @@
+// The parts of the Linux platform, as they call each other.
+#pragma once
+
+#include "platform/base.h"
+
+// Finds the processors that this process may use, and starts a pinned thread on each.
+void linux_start_cpus(void);
+
+// Linux's number for one of our processors.
+int linux_cpu_number(unsigned cpu);
+
+void linux_find_energy(void);
+
+// The first line of a file, without its end. False if it cannot be read.
+bool linux_read_line(char *line, size_t size, const char *path_format, ...) PRINTF_LIKE(3);
+
+// Everything that bench_main needs.
+void linux_start(void);
+
+// Moves the calling thread to one of our processors, for good.
+void linux_pin(unsigned cpu);
+
+// Has the job under way stopped.
+void linux_note_crash(void);

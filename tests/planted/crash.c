@@ -1,0 +1,27 @@
+// A lock that runs an invalid instruction in a thread's second turn, with the lock held.
+#include "locks/define.h"
+#include "locks/flag.h"
+
+struct lock {
+    OWN_LINE word_t flag;
+};
+
+struct context {
+    uint64_t turns;
+};
+
+ALWAYS_INLINE void acquire(struct lock *lock, struct context *me, struct waiter *self)
+{
+    (void)me;
+    while (!flag_try(&lock->flag))
+        wait_while(self, &lock->flag, FLAG_HELD, PLACE_UNKNOWN);
+}
+
+ALWAYS_INLINE void release(struct lock *lock, struct context *me, struct waiter *self)
+{
+    if (me->turns++)
+        __builtin_trap();
+    flag_give(&lock->flag, self);
+}
+
+DEFINE_LOCK(.name = "crash", .help = "A planted fault: crashes");
