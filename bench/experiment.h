@@ -36,6 +36,8 @@ struct experiment {
     const char *const *chart_metrics; // what they show, the headline first; ends with NULL
     // How long a repeat usually takes, beside any window. Optional.
     uint64_t (*expected_us)(const struct trial *trial);
+    // What it can take beyond a few times that, when all goes as slowly as it may. Optional.
+    uint64_t (*longest_us)(const struct trial *trial);
     void (*run)(struct trial *trial);
 };
 

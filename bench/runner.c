@@ -68,8 +68,10 @@ static bool settle(struct tally *tally, unsigned rep)
 // The longest that a repeat can take before the backstop has ended it.
 static uint64_t limit_us(const struct trial *trial)
 {
+    const struct experiment *experiment = trial->experiment;
     return 4 * trial_expected_us(trial) + 2 * trial->slack_us +
-           (trial->experiment->windowed ? window_preparing_us(trial) : 0);
+           (experiment->longest_us ? experiment->longest_us(trial) : 0) +
+           (experiment->windowed ? window_preparing_us(trial) : 0);
 }
 
 // Returns true if the repeat should be tried again.

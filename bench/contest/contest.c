@@ -11,9 +11,6 @@
 #include "locks/waiting/sleepers.h"
 #include "platform/machine.h"
 
-// How much longer than planned a section can take at the slowest duty and P-state.
-#define SLOWDOWN_MAX 128
-
 #define LOCK_BYTES_MAX 2048
 // Not a multiple of 4,096: a load waits for an earlier store to such an address.
 #define DATA_OFFSET (LOCK_BYTES_MAX + LINE_BYTES)
@@ -85,6 +82,13 @@ static bool plan_waiting(struct contest *contest, struct trial *trial)
     return (waiting->sleepers = trial_alloc(trial, ANY_NODE, sizeof(struct sleepers)));
 }
 
+// At the deadline every thread may be queued, and then gets one more turn.
+uint64_t contest_tail_us(const struct trial *trial)
+{
+    uint64_t turn_ns = trial_value(trial, "cs")->high + 100 * trial_number(trial, "lines") + 1000;
+    return (trial_number(trial, "threads") * turn_ns + trial_value(trial, "ncs")->high) / 1000;
+}
+
 bool contest_plan(struct contest *contest, struct trial *trial)
 {
     *contest = (struct contest){
@@ -104,12 +108,7 @@ bool contest_plan(struct contest *contest, struct trial *trial)
         contest->lock_node = trial_number(trial, "lock_node");
     if (contest->lock_node >= topology.nodes)
         return trial_skip(trial, "this machine has no NUMA node %u", contest->lock_node);
-
-    // At the deadline every thread may be queued, and then get one more turn.
-    uint64_t turn_ns = trial_value(trial, "cs")->high + 1000 * trial_number(trial, "lines") + 10000;
-    uint64_t round_ns = contest->threads * turn_ns + trial_value(trial, "ncs")->high;
-    bool slowed = !trial_is(trial, "duty", "none") || !trial_is(trial, "wait_duty", "none");
-    contest->window.overrun_us = round_ns / 1000 * (slowed ? SLOWDOWN_MAX : SLOWDOWN_MAX / 16);
+    contest->window.overrun_us = SLOWDOWN_MAX * contest_tail_us(trial);
     return true;
 }
 

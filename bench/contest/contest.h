@@ -7,6 +7,8 @@
 
 #define LOCK_PLACES 512 // for `lock_line`
 #define LINES_MAX 4096
+// How much longer than planned a section can take at the slowest duty and P-state.
+#define SLOWDOWN_MAX 64
 
 struct contest {
     struct window window;
@@ -24,6 +26,9 @@ struct contest {
     struct profile **profiles; // by thread, while a profile is taken
     OWN_LINE word_t clients_done;
 };
+
+// How long the threads may go on past a deadline, at full speed.
+uint64_t contest_tail_us(const struct trial *trial);
 
 // Chooses the processors and checks that the point makes sense here.
 bool contest_plan(struct contest *contest, struct trial *trial);

@@ -140,14 +140,15 @@ static void run(struct trial *trial)
     window_finish(&contest.window);
 }
 
-// The profile's pass, and the threads that are queued when each spell ends.
 static uint64_t expected_us(const struct trial *trial)
 {
-    uint64_t tail_ns = trial_number(trial, "threads") * trial_value(trial, "cs")->high +
-                       trial_value(trial, "ncs")->high;
-    return (2 * tail_ns +
-            (trial_is(trial, "profile", "on") ? trial_number(trial, "duration") : 0)) /
-           1000;
+    bool second_pass = trial_is(trial, "profile", "on");
+    return 2 * contest_tail_us(trial) + (second_pass ? trial_number(trial, "duration") / 1000 : 0);
+}
+
+static uint64_t longest_us(const struct trial *trial)
+{
+    return contest_tail_us(trial) * SLOWDOWN_MAX * 8;
 }
 
 static const char *const chart_metrics[] = {"ops_per_s", "joules", "ops_per_joule", "fairness",
@@ -163,6 +164,7 @@ static const struct experiment locks_experiment = {
     .chart_x = "threads",
     .chart_metrics = chart_metrics,
     .expected_us = expected_us,
+    .longest_us = longest_us,
     .run = run,
 };
 
