@@ -121,7 +121,9 @@ def _copy(source: Path, destination: Path) -> None:
 
 
 class _BochsLine:
-    def __init__(self, process: ProcessLine, terminal: int, resources: contextlib.ExitStack):
+    def __init__(
+        self, process: ProcessLine, terminal: int, resources: contextlib.ExitStack
+    ) -> None:
         self._process = process
         self._terminal = terminal
         self._resources = resources

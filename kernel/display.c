@@ -1,0 +1,111 @@
+#include "kernel/display.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "kernel/multiboot.h"
+#include "kernel/paging.h"
+#include "platform/console.h"
+#include "platform/machine.h"
+
+enum { ROW_TITLE, ROW_MACHINE, ROW_SERIAL = 3, ROW_PLAN = 5, ROW_PROGRESS, ROW_LOG = 8 };
+enum { BAR_COLUMNS = 36, ROW_BYTES = 4 * SCREEN_COLUMNS_MAX };
+
+#define LABEL "         " // as wide as the labels of the fixed rows
+
+static unsigned next_log_row = ROW_LOG;
+
+static PRINTF_LIKE(3) void write_row(unsigned row, enum style style, const char *format, ...)
+{
+    char text[ROW_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    screen_write_row(row, style, text);
+}
+
+// How much of the text goes on a row of `columns`: up to a newline, or else to the last space.
+static int fitting(const char *text, size_t columns)
+{
+    size_t length = strcspn(text, "\n");
+    if (length <= columns)
+        return (int)length;
+    for (length = columns; length > columns / 2; length--)
+        if (text[length] == ' ')
+            return (int)length;
+    return (int)columns;
+}
+
+static void log_text(enum style style, const char *text)
+{
+    if (screen_rows <= ROW_LOG || screen_columns < sizeof LABEL)
+        return;
+    do {
+        if (next_log_row == screen_rows) {
+            screen_scroll(ROW_LOG);
+            next_log_row--;
+        }
+        int length = fitting(text, screen_columns - 1);
+        write_row(next_log_row++, style, " %.*s", length, text);
+        text += length + (text[length] == ' ' || text[length] == '\n');
+    } while (*text);
+}
+
+void display_start(void)
+{
+    const struct framebuffer *framebuffer = &boot_info.framebuffer;
+    size_t bytes = (size_t)framebuffer->pitch * framebuffer->height;
+    void *memory =
+        framebuffer->address ? paging_map_framebuffer(framebuffer->address, bytes) : NULL;
+    if (memory)
+        screen_start(framebuffer, memory);
+    write_row(ROW_TITLE, STYLE_TITLE, " barebench " BAREBENCH_VERSION "%s",
+              machine.safe_mode ? ", safe mode" : "");
+}
+
+void display_stage(const char *stage)
+{
+    write_row(ROW_PLAN, STYLE_PLAIN, *stage ? " Starting %s" : "%s", stage);
+}
+
+void display_machine(const char *description)
+{
+    int length = fitting(description, MAX(screen_columns, sizeof LABEL) - strlen(LABEL));
+    write_row(ROW_MACHINE, STYLE_PLAIN, " Machine %.*s", length, description);
+    description += length;
+    write_row(ROW_MACHINE + 1, STYLE_PLAIN, LABEL "%s", description + strspn(description, " \n"));
+}
+
+void display_serial(const char *description, bool working)
+{
+    write_row(ROW_SERIAL, working ? STYLE_PLAIN : STYLE_WARNING, " Serial  %s", description);
+}
+
+void display_progress(const char *title, uint64_t done, uint64_t total, uint64_t seconds_left)
+{
+    char bar[BAR_COLUMNS + 1] = "", left[32] = "done";
+    memset(bar, '.', BAR_COLUMNS);
+    memset(bar, '#', done < total ? done * BAR_COLUMNS / total : BAR_COLUMNS);
+    if (done < total)
+        snprintf(left, sizeof left, "%lu:%02lu:%02lu left", seconds_left / 3600,
+                 seconds_left / 60 % 60, seconds_left % 60);
+    write_row(ROW_PLAN, STYLE_BRIGHT, " Plan    %s", title);
+    write_row(ROW_PROGRESS, STYLE_GOOD, LABEL "%s %lu of %lu, %s", bar, done, total, left);
+}
+
+void display_line(const char *text)
+{
+    log_text(STYLE_PLAIN, text);
+}
+
+void display_panic(const char *message, unsigned cpu, const uint64_t *backtrace, size_t depth)
+{
+    char text[ROW_BYTES];
+    snprintf(text, sizeof text, "PANIC on processor %u: %s", cpu, message);
+    log_text(STYLE_ALARM, text);
+    size_t length = snprintf(text, sizeof text, "Backtrace:");
+    for (size_t index = 0; index < depth && length < sizeof text; index++)
+        length += snprintf(text + length, sizeof text - length, " %#lx", backtrace[index]);
+    log_text(STYLE_ALARM, text);
+}

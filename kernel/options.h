@@ -1,0 +1,12 @@
+// The kernel's command line, which barebench/boot_options.py writes and docs/kernel.md explains.
+#pragma once
+
+#include "drivers/board/serial.h"
+
+struct options {
+    bool safe;
+    struct serial_choice serial;
+};
+
+// A word that is not understood costs a warning.
+struct options options_read(const char *command_line);
