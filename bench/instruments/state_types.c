@@ -179,10 +179,10 @@ static bool read_cstate(const struct param *param, const char *item, struct valu
                   item);
 }
 
-const struct param_type duty_type = {"duty", read_duty};
-const struct param_type pstate_type = {"pstate", read_pstate};
-const struct param_type cstate_type = {"cstate", read_cstate};
-const struct param_type frequency_type = {"frequency", read_frequency};
+const struct param_type duty_type = {.name = "duty", .read = read_duty};
+const struct param_type pstate_type = {.name = "pstate", .read = read_pstate};
+const struct param_type cstate_type = {.name = "cstate", .read = read_cstate};
+const struct param_type frequency_type = {.name = "frequency", .read = read_frequency};
 
 const struct value *state_asked(const struct trial *trial, const char *name)
 {

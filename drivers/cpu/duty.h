@@ -7,6 +7,10 @@
 #define DUTY_FULL 10000U
 #define DUTY_FINEST_STEP 625U
 
+// How far the share of the clock that is left may lie from the duty asked for:
+// half the finest step.
+#define DUTY_TOLERANCE 0.03
+
 struct duties {
     unsigned step;      // 625 or 1250; 0 if CPUID lists no clock modulation
     const char *absent; // why it cannot be used; NULL if it can

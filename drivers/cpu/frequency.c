@@ -15,12 +15,7 @@ void frequency_discover(void)
     // An emulator that has the counters copies the TSC into both, which would
     // pass for a measurement.
     measurable = !msrs_barred() && !machine.emulated && cpuid(6, 0).ecx & BIT(0);
-    if (!measurable)
-        return;
-    struct cycle_counts start = frequency_read(), moved = {0};
-    cpu_delay(ticks_from_us(20), RELAX_NONE);
-    frequency_add_since(&moved, start);
-    measurable = moved.aperf && moved.mperf;
+    measurable = measurable && frequency_sample(20) > 0;
 }
 
 bool frequency_measurable(void)
@@ -43,4 +38,12 @@ double frequency_mhz(struct cycle_counts elapsed)
     if (!elapsed.aperf || !elapsed.mperf)
         return __builtin_nan("");
     return (double)machine.tsc_hz / 1e6 * (double)elapsed.aperf / (double)elapsed.mperf;
+}
+
+double frequency_sample(uint64_t us)
+{
+    struct cycle_counts start = frequency_read(), elapsed = {0};
+    cpu_delay(ticks_from_us(us), RELAX_NONE);
+    frequency_add_since(&elapsed, start);
+    return frequency_mhz(elapsed);
 }

@@ -19,6 +19,9 @@ struct cycle_counts frequency_read(void);
 // The mean frequency while awake; NaN if the counters did not move.
 double frequency_mhz(struct cycle_counts elapsed);
 
+// Keeps the calling processor busy for a time, and gives its mean frequency.
+double frequency_sample(uint64_t us);
+
 static inline void frequency_add_since(struct cycle_counts *sum, struct cycle_counts start)
 {
     struct cycle_counts now = frequency_read();

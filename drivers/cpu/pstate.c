@@ -196,10 +196,18 @@ const char *pstate_resolve(unsigned cpu, struct pstate_name name, struct pstate_
     return NULL;
 }
 
-void pstate_queue_enable(void)
+void pstate_queue_needs(const struct pstate_request *request)
 {
     if (vendor->queue_enable)
         vendor->queue_enable();
+    if (request->needs_turbo && !pstates.turbo_found_on)
+        pstate_queue_turbo(true);
+}
+
+void pstate_queue(unsigned cpu, const struct pstate_request *request)
+{
+    for (unsigned i = 0; i < request->count; i++)
+        journal_queue(cpu, request->changes[i]);
 }
 
 void pstate_queue_turbo(bool on)

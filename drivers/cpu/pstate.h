@@ -71,14 +71,24 @@ struct pstate_request {
     bool needs_turbo;
 };
 
+// Whether a measured frequency agrees with a request. The tolerance is less
+// than the distance between two states, and more than a bus clock is ever off.
+static inline bool pstate_met(double low_mhz, double high_mhz, double mhz)
+{
+    return mhz >= 0.985 * low_mhz && mhz <= 1.015 * high_mhz;
+}
+
 // Works out the request for one processor. Returns NULL, or why there is none.
 const char *pstate_resolve(unsigned cpu, struct pstate_name name, struct pstate_request *request);
 
 // True while HWP or CPPC is on.
 bool pstate_is_autonomous(void);
 
-// Queues what any request depends on.
-void pstate_queue_enable(void);
+// Queues what a request depends on: SpeedStep enabled, and turbo if it needs that.
+// Queue it before any request, which on AMD may disable boost again.
+void pstate_queue_needs(const struct pstate_request *request);
+
+void pstate_queue(unsigned cpu, const struct pstate_request *request);
 
 void pstate_queue_turbo(bool on);
 

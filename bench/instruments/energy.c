@@ -1,0 +1,107 @@
+// Energy over the window. Each counter is read as it steps, just outside the
+// window's edges. That gives a mean power, which is multiplied by the window's length.
+#include "bench/instruments/ranks.h"
+#include "bench/window.h"
+#include "drivers/cpu/energy_meter.h"
+#include "drivers/cpu/topology.h"
+#include "platform/machine.h"
+
+static struct energy_meter *meter;
+
+static const struct metric metrics[] = {
+    [ENERGY_PACKAGE] = {"joules", METRIC_REAL, "J", "Energy of all packages"},
+    [ENERGY_CORE] = {"core_joules", METRIC_REAL, "J", "The cores' part of joules"},
+    [ENERGY_GRAPHICS] = {"graphics_joules", METRIC_REAL, "J", "The graphics' part of joules"},
+    [ENERGY_DRAM] = {"dram_joules", METRIC_REAL, "J",
+                     "Energy of the memory, which is not in joules"},
+    [ENERGY_PLATFORM] = {"platform_joules", METRIC_REAL, "J",
+                         "Energy of the whole platform (PSys)"},
+    {"watts", METRIC_REAL, "W", "Mean power of all packages"},
+    {"energy_seconds", METRIC_REAL, "s",
+     "The time between the counter steps that enclose the window"},
+    {"package_uj", METRIC_SERIES, "uJ", "Energy of each package, where there are several"},
+    {"core_uj", METRIC_SERIES, "uJ", "Energy of each core, where each has a counter"},
+    {0},
+};
+
+static bool prepare(struct window *window)
+{
+    meter = energy_meter_new(window->cpus, window->cpu_count);
+    if (!meter)
+        return trial_fail(window->trial, "out of memory for the energy counters");
+    for (unsigned i = 0; i < meter->count; i++)
+        if (window->roles[meter->channels[i].reader] == ROLE_IDLE)
+            window->roles[meter->channels[i].reader] = ROLE_OBSERVER;
+    return true;
+}
+
+static void open_slice(const struct window *window, unsigned cpu)
+{
+    (void)window, (void)cpu;
+    energy_meter_open(meter);
+}
+
+static void close_slice(const struct window *window, unsigned cpu)
+{
+    (void)window, (void)cpu;
+    energy_meter_close(meter);
+}
+
+static void report_each(struct window *window, const char *name, enum energy_domain domain,
+                        unsigned count)
+{
+    uint64_t *energy_uj = trial_alloc(window->trial, ANY_NODE, count * sizeof *energy_uj);
+    if (!energy_uj || __builtin_isnan(energy_meter_watts(meter, domain)))
+        return;
+    for (unsigned i = 0; i < meter->count; i++) {
+        const struct energy_counter *counter = &rapl.counters[i];
+        unsigned place = domain == ENERGY_CORE ? counter->group : counter->package;
+        if (counter->domain == domain && place < count)
+            energy_uj[place] += (uint64_t)(energy_channel_watts(meter, i) * window->seconds * 1e6);
+    }
+    trial_set_series(window->trial, name, energy_uj, count);
+}
+
+static void report(struct window *window)
+{
+    struct trial *trial = window->trial;
+    uint64_t longest_ticks = 0;
+    bool per_core = false;
+    for (unsigned i = 0; i < meter->count; i++) {
+        if (meter->channels[i].frozen)
+            trial_flag(trial, FLAG_FROZEN);
+        else if (rapl.counters[i].domain == ENERGY_PACKAGE)
+            longest_ticks = MAX(longest_ticks, meter->channels[i].ticks);
+        per_core |= rapl.counters[i].scope == SCOPE_CORE;
+    }
+    for (unsigned domain = 0; domain < ENERGY_DOMAINS; domain++)
+        trial_set(trial, metrics[domain].name, energy_meter_watts(meter, domain) * window->seconds);
+    trial_set(trial, "watts", energy_meter_watts(meter, ENERGY_PACKAGE));
+    if (longest_ticks)
+        trial_set(trial, "energy_seconds", seconds_from_ticks(longest_ticks));
+    if (meter->count && rapl.filtered)
+        trial_flag(trial, FLAG_FILTERED);
+    if (topology.packages > 1)
+        report_each(window, "package_uj", ENERGY_PACKAGE, topology.packages);
+    if (per_core)
+        report_each(window, "core_uj", ENERGY_CORE, topology.cores);
+}
+
+static void finish(struct window *window)
+{
+    (void)window;
+    mem_free(meter);
+    meter = NULL;
+}
+
+static const struct instrument energy = {
+    .rank = RANK_ENERGY,
+    .metrics = metrics,
+    .prepare = prepare,
+    .open = open_slice,
+    .close = close_slice,
+    .slow = true,
+    .report = report,
+    .finish = finish,
+};
+REGISTER(instruments, energy);

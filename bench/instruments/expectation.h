@@ -1,0 +1,26 @@
+// What the state controls ask of each worker's clock, and whether they got it.
+#pragma once
+
+#include "bench/window.h"
+#include "drivers/cpu/pstate.h"
+
+enum phase { PHASE_RUN, PHASE_WAIT, PHASE_HOLD, PHASE_COUNT };
+
+struct expectation {
+    bool asked;               // false: nothing was, so any frequency will do
+    double low_mhz, high_mhz; // of the clock, before modulation
+    double duty;              // from 0 to 1
+};
+
+// Starts with nothing asked. False after failing the trial.
+bool expectations_start(struct window *window);
+
+// Valid until the trial ends.
+struct expectation *expectation_of(unsigned cpu, enum phase phase);
+
+// Expects the request's frequencies, less those that the trial's `turbo` forbids.
+void expectation_ask(const struct trial *trial, unsigned cpu, enum phase phase,
+                     const struct pstate_request *request);
+
+// Flags the trial unless the worker's mean frequency over the window is as asked.
+void expectation_judge_window(struct trial *trial, unsigned cpu, double mhz);
