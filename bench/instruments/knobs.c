@@ -94,6 +94,20 @@ static const char *queue_turbo(bool on)
     return !pstates.absent && on == pstates.turbo_found_on ? NULL : pstates.turbo_absent;
 }
 
+const char *knob_queue_needs(const struct value *pstate)
+{
+    struct pstate_request needs = {0};
+    for (unsigned cpu = 0; cpu < machine.cpu_count; cpu++) {
+        struct pstate_request request;
+        const char *problem = pstate_resolve(cpu, knob_pstate_name(pstate), &request);
+        if (problem)
+            return problem;
+        needs.needs_turbo |= request.needs_turbo;
+    }
+    pstate_queue_needs(&needs);
+    return NULL;
+}
+
 static const char *queue_pstate(const struct value *value, unsigned cpu)
 {
     struct pstate_request request;

@@ -28,6 +28,10 @@ extern const struct param knob_params[KNOB_COUNT + 1];
 // epp and duty can be set for one processor. Returns NULL, or why it cannot.
 const char *knob_queue(enum knob knob, const struct value *value, unsigned cpu);
 
+// Queues what a P-state depends on, on any processor; it goes before the P-state
+// itself. Returns NULL, or why there is no such state.
+const char *knob_queue_needs(const struct value *pstate);
+
 bool knob_is_on(const struct value *value);
 
 // Why this duty cannot be had; NULL if it can.
