@@ -51,7 +51,8 @@ static bool add_states(size_t index, const struct param *param, const char *item
             added = refuse(list->problem, "there is nothing to check in %s:none", check->name);
         else if (states.count == 1 || strcmp(state->text, "100%") != 0) // which changes nothing
             added = value_add(
-                list, (struct value){.kind = (int)index, .number = state->number, .high = state->kind},
+                list,
+                (struct value){.kind = (int)index, .number = state->number, .high = state->kind},
                 "%s:%s", check->name, state->text);
     }
     value_list_free(&states);
@@ -157,13 +158,16 @@ static const struct param params[] = {
     {.name = "check",
      .type = &check_type,
      .fallback = "all",
-     .help = "all, or one of aperf, duty, pstate, turbo-off, turbo-on, uncore, hdc, cstate, mwaitx, "
-             "umwait, package-sleep, energy, temperature, smi-counter, tsc; or one state, as in duty:50%"},
+     .help =
+         "all, or one of aperf, duty, pstate, turbo-off, turbo-on, uncore, hdc, cstate, mwaitx, "
+         "umwait, package-sleep, energy, temperature, smi-counter, tsc; or one state, as in "
+         "duty:50%"},
     {0},
 };
 
 static const struct metric metrics[] = {
-    {"verdict", METRIC_TEXT, "", "works, no effect, absent, or unconfirmed where nothing can show the effect"},
+    {"verdict", METRIC_TEXT, "",
+     "works, no effect, absent, or unconfirmed where nothing can show the effect"},
     {"detail", METRIC_TEXT, "", "What was seen"},
     {"advice", METRIC_TEXT, "", "What to change in the firmware set-up"},
     {"expected", METRIC_REAL, "", "The figure that was asked for"},

@@ -82,7 +82,7 @@ static bool measure(struct trial *trial, struct speeds *speeds)
 
 static const char *queue_pstate(const struct value *state)
 {
-    const char *problem = knob_queue_needs(state);
+    const char *problem = knob_queue_needs(state, NULL);
     return problem ? problem : knob_queue(KNOB_PSTATE, state, EVERY_CPU);
 }
 
@@ -137,8 +137,9 @@ void check_duty(struct trial *trial, const struct value *state)
     if (!exact)
         trial_flag(trial, FLAG_UNMET);
     selftest_conclude(trial, exact || worst < (1 + asked) / 2 ? VERDICT_WORKS : VERDICT_NO_EFFECT,
-                      "enable T-states (on-demand clock modulation)", "%s%% of the full work rate%s",
-                      selftest_number(100 * worst).text, exact ? "" : ", not the share asked for");
+                      "enable T-states (on-demand clock modulation)",
+                      "%s%% of the full work rate%s", selftest_number(100 * worst).text,
+                      exact ? "" : ", not the share asked for");
 }
 
 void check_pstate(struct trial *trial, const struct value *state)
@@ -226,7 +227,8 @@ void check_uncore(struct trial *trial)
     if (selftest_untestable(trial, uncore.absent, NULL))
         return;
     unsigned lower_mhz = uncore.max_mhz - UNCORE_STEP_MHZ;
-    unsigned pins_mhz[] = {uncore.max_mhz, uncore.min_mhz ? MIN(uncore.min_mhz, lower_mhz) : lower_mhz};
+    unsigned pins_mhz[] = {uncore.max_mhz,
+                           uncore.min_mhz ? MIN(uncore.min_mhz, lower_mhz) : lower_mhz};
     double got_mhz[2];
     for (unsigned i = 0; i < 2; i++) {
         struct speeds speeds;
@@ -242,7 +244,8 @@ void check_uncore(struct trial *trial)
     }
     selftest_figure(trial, pins_mhz[1], got_mhz[1], "MHz");
     selftest_conclude(
-        trial, got_mhz[1] == pins_mhz[1] && got_mhz[0] > got_mhz[1] ? VERDICT_WORKS : VERDICT_NO_EFFECT,
+        trial,
+        got_mhz[1] == pins_mhz[1] && got_mhz[0] > got_mhz[1] ? VERDICT_WORKS : VERDICT_NO_EFFECT,
         advice, "%s and %s MHz, pinned at %u and %u MHz", selftest_number(got_mhz[0]).text,
         selftest_number(got_mhz[1]).text, pins_mhz[0], pins_mhz[1]);
 }
@@ -256,8 +259,9 @@ void check_hdc(struct trial *trial)
     if (!measure_steady(trial, &slow, &speeds))
         return;
     selftest_figure(trial, __builtin_nan(""), 100 * speeds.of[0].stalled, "%");
-    selftest_conclude(trial, speeds.of[0].stalled > 0 ? VERDICT_WORKS : VERDICT_NO_EFFECT,
-                      "enable HDC and package C-states; the processor decides when it forces idling",
-                      "stalled for %s%% of the time in the slowest P-state",
-                      selftest_number(100 * speeds.of[0].stalled).text);
+    selftest_conclude(
+        trial, speeds.of[0].stalled > 0 ? VERDICT_WORKS : VERDICT_NO_EFFECT,
+        "enable HDC and package C-states; the processor decides when it forces idling",
+        "stalled for %s%% of the time in the slowest P-state",
+        selftest_number(100 * speeds.of[0].stalled).text);
 }

@@ -22,7 +22,8 @@ static void rest(void)
     cpu_sleep_us(REST_US);
 }
 
-static bool run_on_all(struct trial *trial, void (*task)(void *argument), void *argument, uint64_t us)
+static bool run_on_all(struct trial *trial, void (*task)(void *argument), void *argument,
+                       uint64_t us)
 {
     return trial_run_on(trial, NULL, machine.cpu_count, task, argument, us);
 }
@@ -114,8 +115,9 @@ void check_smi_counter(struct trial *trial)
 {
     if (!smi_prepare()) {
         selftest_conclude(trial, VERDICT_ABSENT, NULL, "%s",
-                          msrs_barred() ? msrs_barred()
-                                        : "nothing counts SMIs; the noise experiment shows them as gaps");
+                          msrs_barred()
+                              ? msrs_barred()
+                              : "nothing counts SMIs; the noise experiment shows them as gaps");
         return;
     }
     // No SMI is raised to test it: no command byte is safe on every firmware.
@@ -150,7 +152,8 @@ static void take_turns(void *argument)
 void check_tsc(struct trial *trial)
 {
     if (machine.cpu_count == 1) {
-        selftest_conclude(trial, VERDICT_ABSENT, NULL, "there is no second processor to compare with");
+        selftest_conclude(trial, VERDICT_ABSENT, NULL,
+                          "there is no second processor to compare with");
         return;
     }
     uint64_t worst_ticks = 0;
@@ -167,11 +170,12 @@ void check_tsc(struct trial *trial)
     double skew_ns = seconds_from_ticks(worst_ticks) * 1e9;
     selftest_figure(trial, 0, skew_ns, "ns");
     if (worst_ticks)
-        selftest_conclude(trial, VERDICT_NO_EFFECT, "power the machine off and on, or update the firmware",
+        selftest_conclude(trial, VERDICT_NO_EFFECT,
+                          "power the machine off and on, or update the firmware",
                           "the TSCs of processors 0 and %u are at least %s ns apart", worst_cpu,
                           selftest_number(skew_ns).text);
     else
-        selftest_conclude(trial, VERDICT_WORKS, NULL, "time never runs backwards between %u processors%s",
-                          machine.cpu_count,
+        selftest_conclude(trial, VERDICT_WORKS, NULL,
+                          "time never runs backwards between %u processors%s", machine.cpu_count,
                           features.invariant_tsc ? "" : "; CPUID does not promise a constant rate");
 }

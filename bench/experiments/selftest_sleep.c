@@ -9,9 +9,9 @@
 
 #define ROUNDS 100
 #define EMULATED_ROUNDS 3
-#define NAP_US 4000       // long enough for the deepest state
-#define LOST_US 100000    // no C-state takes this long to leave
-#define STALL_US 5000000  // an emulator or an operating system may hold a processor up
+#define NAP_US 4000         // long enough for the deepest state
+#define LOST_US 100000      // no C-state takes this long to leave
+#define STALL_US 5000000    // an emulator or an operating system may hold a processor up
 #define SHORTEST_SLEEP_US 2 // an instruction that returns sooner does not sleep at all
 #define LEAST_RESIDENCY 0.25
 #define PACKAGE_IDLE_US 2000000
@@ -22,8 +22,8 @@
 #define CSTATE_ADVICE "enable MONITOR/MWAIT and the C-states, and turn C-state demotion off"
 
 struct nap {
-    OWN_LINE word_t alarm;  // the round that the sleeper may end
-    OWN_LINE word_t risen;  // 1 more than the rounds that it has ended
+    OWN_LINE word_t alarm; // the round that the sleeper may end
+    OWN_LINE word_t risen; // 1 more than the rounds that it has ended
     OWN_LINE enum { BY_CSTATE, BY_MWAITX, BY_UMWAIT } by;
     const struct cstate *state;
     unsigned sleeper, rounds;

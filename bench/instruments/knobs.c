@@ -94,7 +94,7 @@ static const char *queue_turbo(bool on)
     return !pstates.absent && on == pstates.turbo_found_on ? NULL : pstates.turbo_absent;
 }
 
-const char *knob_queue_needs(const struct value *pstate)
+const char *knob_queue_needs(const struct value *pstate, const struct value *turbo)
 {
     struct pstate_request needs = {0};
     for (unsigned cpu = 0; cpu < machine.cpu_count; cpu++) {
@@ -104,6 +104,8 @@ const char *knob_queue_needs(const struct value *pstate)
             return problem;
         needs.needs_turbo |= request.needs_turbo;
     }
+    if (needs.needs_turbo && turbo && !knob_is_on(turbo))
+        return "it is a turbo state, and turbo is off";
     pstate_queue_needs(&needs);
     return NULL;
 }

@@ -29,8 +29,8 @@ extern const struct param knob_params[KNOB_COUNT + 1];
 const char *knob_queue(enum knob knob, const struct value *value, unsigned cpu);
 
 // Queues what a P-state depends on, on any processor; it goes before the P-state
-// itself. Returns NULL, or why there is no such state.
-const char *knob_queue_needs(const struct value *pstate);
+// itself. `turbo` may be NULL. Returns NULL, or why the state cannot be had.
+const char *knob_queue_needs(const struct value *pstate, const struct value *turbo);
 
 bool knob_is_on(const struct value *value);
 

@@ -51,19 +51,18 @@ static bool queue_knob(struct trial *trial, enum knob knob, const struct value *
     return !problem || trial_skip(trial, "%s=%s: %s", knob_params[knob].name, value->text, problem);
 }
 
-// What the P-state of the run or of a phase depends on.
-static bool queue_needs(struct window *window, const char *name, const struct value *value)
+static bool queue_needs(struct trial *trial, const char *name, const struct value *value)
 {
-    for (unsigned i = 0; value && i < window->cpu_count; i++) {
-        struct pstate_request request;
-        if (pstate_resolve(window->cpus[i], knob_pstate_name(value), &request))
-            return true; // whoever applies it tells why not
-        if (request.needs_turbo && trial_is(window->trial, "turbo", "off"))
-            return trial_skip(window->trial, "%s=%s is a turbo state, and turbo is off", name,
-                              value->text);
-        pstate_queue_needs(&request);
-    }
-    return true;
+    const char *problem = value ? knob_queue_needs(value, asked(trial, KNOB_TURBO)) : NULL;
+    return !problem || trial_skip(trial, "%s=%s: %s", name, value->text, problem);
+}
+
+static bool queue_pstate(struct trial *trial)
+{
+    return queue_needs(trial, "pstate", run_pstate(trial)) &&
+           queue_needs(trial, "wait_pstate", state_asked(trial, "wait_pstate")) &&
+           queue_needs(trial, "hold_pstate", state_asked(trial, "hold_pstate")) &&
+           queue_knob(trial, KNOB_PSTATE, run_pstate(trial));
 }
 
 static bool apply(struct trial *trial)
@@ -75,15 +74,10 @@ static bool apply(struct trial *trial)
 static bool set_clocks(struct window *window)
 {
     struct trial *trial = window->trial;
-    for (enum knob knob = 0; knob < KNOB_DUTY; knob++) {
-        if (knob == KNOB_PSTATE &&
-            !(queue_needs(window, "pstate", run_pstate(trial)) &&
-              queue_needs(window, "wait_pstate", state_asked(trial, "wait_pstate")) &&
-              queue_needs(window, "hold_pstate", state_asked(trial, "hold_pstate"))))
+    for (enum knob knob = 0; knob < KNOB_DUTY; knob++)
+        if (!(knob == KNOB_PSTATE ? queue_pstate(trial)
+                                  : queue_knob(trial, knob, asked(trial, knob))))
             return false;
-        if (!queue_knob(trial, knob, knob == KNOB_PSTATE ? run_pstate(trial) : asked(trial, knob)))
-            return false;
-    }
     for (unsigned i = 0; i < window->cpu_count; i++) {
         unsigned cpu = window->cpus[i];
         struct pstate_request request = {.high_mhz = NO_LIMIT_MHZ};

@@ -53,7 +53,6 @@ static void record_pstates(void)
 
 static void record_cstates(void)
 {
-    static const char *const keys[SWITCH_COUNT] = {"hdc", "c1e", "demotion"};
     record_begin("machine");
     record_array("cstates");
     for (unsigned i = 0; i < cstates.count; i++)
@@ -61,7 +60,7 @@ static void record_cstates(void)
     record_close();
     for (unsigned which = 0; which < SWITCH_COUNT; which++)
         if (switches[which].known)
-            record_text(keys[which], switches[which].found_on ? "on" : "off");
+            record_text(switch_name(which), switches[which].found_on ? "on" : "off");
     record_end();
 }
 

@@ -61,6 +61,13 @@ void journal_queue_all(struct msr_change change)
         journal_queue(cpu, change);
 }
 
+void journal_cancel(void)
+{
+    for (unsigned cpu = 0; cpu < machine.cpu_count; cpu++)
+        for (unsigned i = 0; i < journals[cpu].count; i++)
+            journals[cpu].entries[i].pending = false;
+}
+
 static void read_entry(struct entry *entry)
 {
     if (!entry->pending)

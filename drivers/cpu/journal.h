@@ -27,6 +27,9 @@ void journal_start(void);
 void journal_queue(unsigned cpu, struct msr_change change);
 void journal_queue_all(struct msr_change change);
 
+// Forgets the queued changes.
+void journal_cancel(void);
+
 // Makes the queued changes and reads them back. Returns NULL, or what went wrong.
 const char *journal_apply(void);
 

@@ -53,6 +53,12 @@ void switches_discover(void)
           "the processor has no switch for C-state demotion");
 }
 
+const char *switch_name(enum power_switch which)
+{
+    static const char *const names[SWITCH_COUNT] = {"hdc", "c1e", "demotion"};
+    return names[which];
+}
+
 void switch_queue(enum power_switch which, bool on)
 {
     journal_queue_all(switch_change(which, on));

@@ -20,6 +20,9 @@ extern struct switch_state switches[SWITCH_COUNT];
 
 void switches_discover(void);
 
+// As plans name it.
+const char *switch_name(enum power_switch which);
+
 // Queues the change for every processor.
 void switch_queue(enum power_switch which, bool on);
 
