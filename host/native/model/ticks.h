@@ -1,0 +1,20 @@
+// cpu_set_tick. A tick is taken inside an operation that lasts: work, a wait or a sleep.
+#pragma once
+
+#include "host/native/model/timeline.h"
+
+#pragma GCC visibility push(hidden)
+
+void tick_take(void);
+
+// Spends the cycles, taking ticks as they come.
+void tick_spend(double cycles);
+
+// The handler may return much later, and on another processor.
+static inline void tick_take_if_due(void)
+{
+    if (unlikely(now_ps + ahead_ps >= self->tick_ps))
+        tick_take();
+}
+
+#pragma GCC visibility pop

@@ -1,0 +1,22 @@
+# The model platform: the kernel's portable code on a machine built from a dump.
+
+MODEL_SOURCES := $(call sources,host/native/model)
+MODEL_GUEST_SOURCES := $(PORTABLE_SOURCES) $(call sources,host/native/common)
+# Not position-independent, so that the backstop's positions are the ELF file's addresses.
+MODEL_CFLAGS := $(BASE_CFLAGS) -D_GNU_SOURCE -DPLATFORM_VIRTUAL -fno-pie
+$(eval $(call flavour,model,$(HOST_CC),MODEL_CFLAGS))
+$(eval $(call tidy,model,$(MODEL_SOURCES),MODEL_CFLAGS))
+
+# The machine as one object that shows only the platform interface. It has
+# cores, clocks and MSRs, as the drivers do, and their names must not meet.
+build/obj/model/machine.o: $(call objects,model,$(MODEL_SOURCES))
+	@$(HOST_CC) -r $^ -o $@
+	@objcopy --localize-hidden $@
+
+product: build/barebench-model
+testing: build/testing/barebench-model
+build/testing/barebench-model: $(call objects,model,$(PLANTED_SOURCES))
+build/barebench-model build/testing/barebench-model: build/obj/model/machine.o \
+		$(call objects,model,$(MODEL_GUEST_SOURCES))
+	@mkdir -p $(@D)
+	@$(HOST_CC) -no-pie $^ -lm -o $@
