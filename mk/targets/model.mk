@@ -1,7 +1,7 @@
 # The model platform: the kernel's portable code on a machine built from a dump.
 
 MODEL_SOURCES := $(call sources,host/native/model)
-MODEL_GUEST_SOURCES := $(PORTABLE_SOURCES) $(call sources,host/native/common)
+MODEL_GUEST_SOURCES := $(PORTABLE_SOURCES) $(call sources,host/native/common kernel/threads)
 # Not position-independent, so that the backstop's positions are the ELF file's addresses.
 MODEL_CFLAGS := $(BASE_CFLAGS) -D_GNU_SOURCE -DPLATFORM_VIRTUAL -fno-pie
 $(eval $(call flavour,model,$(HOST_CC),MODEL_CFLAGS))

@@ -1,0 +1,113 @@
+// What the drivers made of the processor. `barebench inspect` asks this of the model.
+#include <stdio.h>
+
+#include "bench/command.h"
+#include "bench/scan.h"
+#include "drivers/cpu/cstate.h"
+#include "drivers/cpu/duty.h"
+#include "drivers/cpu/features.h"
+#include "drivers/cpu/pstate.h"
+#include "drivers/cpu/rapl.h"
+#include "drivers/cpu/smi.h"
+#include "drivers/cpu/switches.h"
+#include "drivers/cpu/thermal.h"
+#include "drivers/cpu/topology.h"
+#include "drivers/cpu/uncore.h"
+#include "platform/machine.h"
+#include "platform/record.h"
+
+struct facility {
+    const char *name;
+    const char *absent; // why it cannot be used; NULL if it can
+};
+
+static void record_unless_zero(const char *key, uint64_t value)
+{
+    if (value)
+        record_count(key, value);
+    else
+        record_null(key);
+}
+
+static void record_pstates(void)
+{
+    record_unless_zero("base_mhz", (uint64_t)(pstates.base_mhz + 0.5));
+    record_unless_zero("min_ratio", pstates.min_ratio);
+    record_unless_zero("max_turbo_ratio", pstates.max_turbo_ratio);
+    record_array("amd_pstates_mhz");
+    for (unsigned i = 0; i < pstates.amd_count; i++)
+        record_count(NULL, pstates.amd_mhz[i]);
+    record_close();
+    record_bool("hwp", pstates.has_hwp);
+}
+
+static void record_cstates(void)
+{
+    uint8_t hints[CSTATES_MAX];
+    unsigned count = cstate_listed_hints(hints);
+    record_bool("monitor_mwait", cstates.has_monitor);
+    record_array("mwait_hints");
+    for (unsigned i = 0; i < count; i++)
+        record_format(NULL, "0x%02x", hints[i]);
+    record_close();
+}
+
+static void record_decoded(void)
+{
+    record_object("decoded");
+    record_count("packages", topology.packages);
+    record_count("cores", topology.cores);
+    record_count("threads", machine.cpu_count);
+    record_pstates();
+    record_cstates();
+    record_text("clock_modulation", duties.step ? decimal_text(duties.step, 2).text : "none");
+    record_bool("rtm_usable", features.rtm_usable);
+    record_bool("avx512", features.avx512);
+    // A record's reals have ten digits, and 2^-16 needs twelve. Its inverse needs five.
+    record_real("rapl_units_per_j", rapl.unit_j > 0 ? 1 / rapl.unit_j : __builtin_nan(""));
+    record_unless_zero("tjmax_c", thermal.tjmax_c);
+    record_close();
+}
+
+static bool run_inspect(struct call *call)
+{
+    (void)call;
+    const struct facility facilities[] = {
+        {"pstate", pstates.absent},
+        {"turbo", pstates.turbo_absent},
+        {"uncore", uncore.absent},
+        {"duty", duties.absent},
+        {"hdc", switches[SWITCH_HDC].absent},
+        {"mwait", cstates.mwait_absent},
+        {"mwaitx", sleep_features.mwaitx ? NULL : "CPUID lists no MWAITX"},
+        {"umwait", sleep_features.umwait ? NULL : "CPUID lists no UMWAIT"},
+        {"c1e", switches[SWITCH_C1E_PROMOTION].absent},
+        {"demotion", switches[SWITCH_DEMOTION].absent},
+        {"energy", rapl.absent},
+        {"temperature", thermal.absent},
+        {"smis", smi_counter_name() ? NULL : "there is no counter"},
+    };
+    char text[1536];
+    size_t used = 0;
+    record_begin("reply");
+    record_text("command", "inspect");
+    record_decoded();
+    record_object("absent");
+    for (const struct facility *at = facilities; at < facilities + ARRAY_SIZE(facilities); at++) {
+        record_text(at->name, at->absent);
+        used += snprintf(text + used, sizeof text - used, "%s%-12s %.90s", used ? "\n" : "",
+                         at->name, at->absent ? at->absent : "yes");
+    }
+    record_close();
+    record_text("text", text);
+    record_end();
+    return true;
+}
+
+static const struct command inspect_command = {
+    .name = "inspect",
+    .usage = "",
+    .help = "Says which controls and meters this machine has, and why it lacks the others",
+    .run = run_inspect,
+};
+REGISTER(commands, inspect_command);
