@@ -109,7 +109,9 @@ def describe_board(facts: Facts) -> list[str]:
         ("PM timer", f"port {timer}, {facts['pm_timer_bits']} bits" if timer else "on no port"),
         ("Serial console", describe_console(facts["spcr"])),
     ]
-    pstates = [f"P{n}: {s['mhz']} MHz, control {s['control']}" for n, s in enumerate(facts["pss"] or ())]
+    pstates = [
+        f"P{n}: {s['mhz']} MHz, control {s['control']}" for n, s in enumerate(facts["pss"] or ())
+    ]
     cstates = [
         f"C{s['type']}: {s['space']} {s['address']}, {s['latency_us']} µs, {s['power_mw']} mW"
         for s in facts["cst"] or ()

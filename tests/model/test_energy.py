@@ -8,9 +8,9 @@ PACKAGE = 0x611
 SECOND = 2_400_000_000  # in ticks and cycles of haswell-2s
 
 
-def counted(dump, msr, load, setup=(), **plants):
+def counted(dump, index, load, setup=(), **plants):
     """How far the counter moves during the load, on processor 0."""
-    read = (0, "rdmsr", msr)
+    read = (0, "rdmsr", index)
     *_, before, _, after = probe(dump, setup, [read, (0, *load), read], **plants)
     assert max(before.value, after.value) < 2**32
     return (after.value - before.value) % 2**32

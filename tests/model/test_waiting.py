@@ -12,7 +12,7 @@ from probing import probe
 US = 2400
 DUMP = "haswell-2s"
 STORE_LATER = [(2, "delay", 1000 * US), (2, "store", 0, 1)]
-NO_PROMOTION = {"msr": "1fc:0"}
+AS_ASKED = {"msr": ["1fc:0", "e2:7"]}  # no promotion, no demotion
 
 
 @pytest.mark.parametrize(("reader", "ns"), [(1, 0), (2, 1000), (4, 5000)])
@@ -39,7 +39,7 @@ def test_a_spin_ends_with_its_store():
 )
 def test_waking_costs_what_is_planted(hint, key):
     sleepers = [step for cpu in (4, 5) for step in [(cpu, "monitor", 0), (cpu, "mwait", hint, 0)]]
-    steps = probe(DUMP, [*sleepers, *STORE_LATER], **{key: 12345}, **NO_PROMOTION)
+    steps = probe(DUMP, [*sleepers, *STORE_LATER], **{key: 12345}, **AS_ASKED)
     for sleeper in steps[1], steps[3]:
         assert (sleeper.end - steps[-1].end) / 2.4 == pytest.approx(12345, abs=30)
 
@@ -158,7 +158,13 @@ def test_the_command_port_raises_an_smi():
     "busy", [("work", 1050 * US), ("delay", 1050 * US), ("sleep_us", 1050), ("spin", 0)]
 )
 def test_ticks_come_during(busy):
-    job = [(0, "tick", 100), (0, *busy), (0, "tick", 0), (2, "delay", 1050 * US), (2, "store", 0, 1)]
+    job = [
+        (0, "tick", 100),
+        (0, *busy),
+        (0, "tick", 0),
+        (2, "delay", 1050 * US),
+        (2, "store", 0, 1),
+    ]
     assert probe(DUMP, job)[2].value == 10
 
 

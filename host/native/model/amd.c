@@ -91,7 +91,8 @@ const struct clock_rules amd_clock_rules = {wanted_mhz, turbo_mhz};
 static uint64_t show_status(struct thread *thread, uint64_t stored)
 {
     int index = 0;
-    while (pstate_mhz(thread, index) > thread->core->clock->mhz && pstate_mhz(thread, index + 1) > 0)
+    while (pstate_mhz(thread, index) > thread->core->clock->mhz &&
+           pstate_mhz(thread, index + 1) > 0)
         index++;
     return with_bits(stored, 2, 0, (uint64_t)index);
 }
@@ -170,7 +171,8 @@ const struct msr_rule amd_msrs[] = {
      .accept = accept_until_reset, .changed = clocks_note_request},
     {MSR_CPPC_REQ, ZEN, HAS_CPPC, .initial = 0xFF, .writable = FIELD_MASK(31, 0),
      .changed = clocks_note_request},
-    {MSR_PERF_CTL5, ZEN, HAS_PMU, .writable = FIELD_MASK(18, 0) | BIT(20) | FIELD_MASK(35, 22) | FIELD_MASK(41, 40)},
+    {MSR_PERF_CTL5, ZEN, HAS_PMU,
+     .writable = FIELD_MASK(18, 0) | BIT(20) | FIELD_MASK(35, 22) | FIELD_MASK(41, 40)},
     {MSR_PERF_CTR5, ZEN, HAS_PMU, .writable = FIELD_MASK(47, 0), .count = count_event},
     {MSR_DE_CFG, AMD, .initial = BIT(1), .writable = BIT(1)},
     {0},

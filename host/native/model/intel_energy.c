@@ -128,12 +128,15 @@ void intel_log_throttling(struct package *package)
 
 #define HAS_RAPL (SINCE_SANDY_BRIDGE | SILVERMONT)
 #define ENERGY(counter) .scope = PER_PACKAGE, .count = (counter), .energy = true
-#define THERM .writable = FIELD_MASK(31, 27) | FIELD_MASK(22, 0), .accept = accept_therm, .show = show_therm
+#define THERM \
+    .writable = FIELD_MASK(31, 27) | FIELD_MASK(22, 0), .accept = accept_therm, .show = show_therm
 #define REASONS \
-    .scope = PER_PACKAGE, .writable = FIELD_MASK(31, 0), .accept = accept_reasons, .show = show_reasons
+    .scope = PER_PACKAGE, .writable = FIELD_MASK(31, 0), .accept = accept_reasons, \
+    .show = show_reasons
 
 const struct msr_rule intel_energy_msrs[] = {
-    {MSR_THERM_STATUS, INTEL, .needs = {6, EAX, 0}, .initial = THERM_VALID, .scope = PER_CORE, THERM},
+    {MSR_THERM_STATUS, INTEL, .needs = {6, EAX, 0}, .initial = THERM_VALID, .scope = PER_CORE,
+     THERM},
     {MSR_PACKAGE_THERM_STATUS, INTEL, .needs = {6, EAX, 6}, .scope = PER_PACKAGE, THERM},
     {MSR_TEMPERATURE_TARGET, SINCE_NEHALEM, .initial = 100 << 16},
     {MSR_HSW_PERF_LIMIT_REASONS, HASWELL | HASWELL_SERVER, REASONS},

@@ -56,7 +56,8 @@ static struct address address_of(const struct dumped_cpu *cpu)
         read_levels(cpu, 0x1F, &address);
     else if (dumped_cpuid(cpu, 0xB, 0).ebx)
         read_levels(cpu, 0xB, &address);
-    address.module_shift = MIN(MAX(address.module_shift, address.core_shift), address.package_shift);
+    address.module_shift =
+        MIN(MAX(address.module_shift, address.core_shift), address.package_shift);
     return address;
 }
 

@@ -11,9 +11,9 @@ struct line {
     struct line *next_in_bucket;
     struct thread *waiters, *last_waiter;
     uint64_t stores;
-    uint64_t busy_until_ps;     // a line makes one move at a time
+    uint64_t busy_until_ps;      // a line makes one move at a time
     const struct core *bound_to; // where the last of those moves takes it
-    uint64_t packages;          // a bit for each that holds it, modulo 64
+    uint64_t packages;           // a bit for each that holds it, modulo 64
     unsigned holder_count;
     uint64_t holders[]; // a bit for each core
 };

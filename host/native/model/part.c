@@ -115,7 +115,8 @@ double amd_definition_mhz(uint64_t definition)
     if (part.family_number >= 0x1A)
         return 5.0 * bits(definition, 11, 0);
     if (part_is(ZEN))
-        return bits(definition, 13, 8) ? 200.0 * bits(definition, 7, 0) / bits(definition, 13, 8) : 0;
+        return bits(definition, 13, 8) ? 200.0 * bits(definition, 7, 0) / bits(definition, 13, 8)
+                                       : 0;
     return 100.0 * (bits(definition, 5, 0) + 16) / BIT(bits(definition, 8, 6));
 }
 
