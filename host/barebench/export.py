@@ -59,7 +59,7 @@ def write_tables(results: Results, folder: Path) -> None:
         ("histograms.csv", True, ["lower_bound", "count"]),
     ):
         if any(series_of(results, histograms)):
-            header = ["experiment", *columns.params, "rep", "platform", *ORIGIN, "metric", "unit"]
+            header = ["experiment", *columns.param_titles, "rep", "platform", *ORIGIN, "metric", "unit"]
             write_csv(folder / name, header + tail, tidy_rows(results, columns, histograms))
 
 
@@ -81,6 +81,14 @@ def is_histogram(experiment: Experiment, name: str) -> bool:
     return name in experiment.metrics and experiment.metrics[name].kind == "histogram"
 
 
+def claim(name: str, prefix: str, taken: set[str]) -> str:
+    """A title that no other column has."""
+    while name in taken:
+        name = prefix + name
+    taken.add(name)
+    return name
+
+
 class Columns:
     """The columns of results.csv: the declared ones, then any that only the rows have."""
 
@@ -96,11 +104,12 @@ class Columns:
             metrics |= row.metrics
         self.params = list(params)
         self.metrics = list(metrics)
+        taken = set(RESERVED)
+        self.param_titles = [claim(name, "given_", taken) for name in params]
+        self.metric_titles = [claim(name, "measured_", taken) for name in metrics]
 
     def header(self) -> list[str]:
-        taken = RESERVED.union(self.params)
-        metrics = [f"measured_{name}" if name in taken else name for name in self.metrics]
-        return ["experiment", *self.params, *OUTCOME, *metrics, *ORIGIN]
+        return ["experiment", *self.param_titles, *OUTCOME, *self.metric_titles, *ORIGIN]
 
     def point(self, row: Row) -> list[Any]:
         return [row.experiment, *map(row.params.get, self.params), row.rep, row.platform]
