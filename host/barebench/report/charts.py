@@ -261,6 +261,17 @@ def section_maps(baseline: Baseline) -> Iterator[Chart]:
             )
 
 
+def section_rankings(sweep: Sweep) -> Iterator[Chart]:
+    """Where there is no baseline, the settings against each other over the critical section."""
+    x = sweep.experiment.chart_x
+    for metric in RANKED if x in sweep.varying else ():
+        measured = [point for point in sweep.measured if point.estimate(metric)]
+        for facet in _facets(sweep, measured, "cs", x):
+            facet = _at_largest_x(sweep, facet)
+            if varying(facet, ["cs"]) and varying(facet, sweep.setting_names):
+                yield from _over_x(sweep, facet, metric, "cs")
+
+
 def pareto_charts(sweep: Sweep) -> Iterator[Chart]:
     measured = [
         point

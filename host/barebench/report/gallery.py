@@ -39,9 +39,10 @@ def groups(baseline: Baseline, study: Study | None) -> list[Group]:
             found.append(Group(name, list(charts.metric_charts(sweep, metric))))
         elif not sweep.has("verdict"):
             found.append(Group(name, note=f"There is no chart of {name}: it was not measured."))
+    by_section = list(charts.section_maps(baseline)) or list(charts.section_rankings(sweep))
     found += [
         Group("over the baseline", [] if of_study else list(charts.relative_charts(baseline))),
-        Group("by section length", list(charts.section_maps(baseline))),
+        Group("by section length", by_section),
         Group("throughput against power", list(charts.pareto_charts(sweep))),
         Group("distributions", list(charts.distribution_charts(sweep))),
         Group("series", list(charts.series_charts(sweep))),
