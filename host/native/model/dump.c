@@ -16,6 +16,7 @@
 #define LINE_BYTES_MAX 4096
 #define WORDS_MAX 8
 #define UTF8_BOM "\xEF\xBB\xBF"
+#define NO_BREAK_SPACE "\xC2\xA0" // what a dump pasted from a web page has
 #define SPACES " \t\f\v"
 
 struct dump dump;
@@ -148,6 +149,8 @@ static void read_statement(char *line)
     char *words[WORDS_MAX], *rest;
     unsigned count = 0;
     line[strcspn(line, "#")] = '\0';
+    for (char *space; (space = strstr(line, NO_BREAK_SPACE));)
+        memset(space, ' ', strlen(NO_BREAK_SPACE));
     for (char *word = strtok_r(line, SPACES, &rest); word && count < WORDS_MAX;
          word = strtok_r(NULL, SPACES, &rest))
         words[count++] = word;
