@@ -4,6 +4,8 @@ MODEL_SOURCES := $(call sources,host/native/model)
 MODEL_GUEST_SOURCES := $(PORTABLE_SOURCES) $(call sources,host/native/common kernel/threads)
 # Not position-independent, so that the backstop's positions are the ELF file's addresses.
 MODEL_CFLAGS := $(BASE_CFLAGS) -D_GNU_SOURCE -DPLATFORM_VIRTUAL -fno-pie
+# Binding a symbol at its first call takes kilobytes of stack, which a thread may not have.
+MODEL_LDFLAGS := -no-pie -Wl,-z,now
 $(eval $(call flavour,model,$(HOST_CC),MODEL_CFLAGS))
 $(eval $(call tidy,model,$(MODEL_SOURCES),MODEL_CFLAGS))
 
@@ -19,11 +21,11 @@ build/testing/barebench-model: $(call objects,model,$(PLANTED_SOURCES))
 build/barebench-model build/testing/barebench-model: build/obj/model/machine.o \
 		$(call objects,model,$(MODEL_GUEST_SOURCES))
 	@mkdir -p $(@D)
-	@$(HOST_CC) -no-pie $^ -lm -o $@
+	@$(HOST_CC) $(MODEL_LDFLAGS) $^ -lm -o $@
 
 # The machine without the kernel's code, for the tests of the model itself.
 testing: build/testing/model-probe
 $(eval $(call tidy,model,tests/model/probe.c,MODEL_CFLAGS))
 build/testing/model-probe: build/obj/model/machine.o build/obj/model/tests/model/probe.o
 	@mkdir -p $(@D)
-	@$(HOST_CC) -no-pie $^ -lm -o $@
+	@$(HOST_CC) $(MODEL_LDFLAGS) $^ -lm -o $@

@@ -75,7 +75,7 @@ def test_a_package_heats_throttles_cools_and_remembers():
     plants = {"core_dynamic_w": 2000, "heat_c_per_w": 0.25, "heat_lag_ns": 1e9}
     steps = probe("haswell-2s", [*job, (0, "wrmsr", 0x1B1, 0), read], **plants)
     cold, hot, cooled, cleared = (step.value for step in steps[::2])
-    assert [celsius(status) for status in (cold, hot, cooled)] == [35, 90, 39]
+    assert [celsius(status) for status in (cold, hot, cooled)] == [35, 90, 40]
     assert [status & 3 for status in (cold, hot, cooled, cleared)] == [0, 3, 2, 0]
 
 

@@ -90,7 +90,9 @@ def test_small_processors(inspect, name, expected):
 
 @pytest.mark.parametrize("name", SMALL_DUMPS)
 def test_nothing_is_made_up_for_a_dump_without_msrs(inspect, saved, name):
-    text = re.sub(r"(?m)^(msr|cpuid (80000002|80000003|00000016)).*", "", (DUMPS / f"{name}.txt").read_text())
+    text = re.sub(
+        r"(?m)^(msr|cpuid (80000002|80000003|00000016)).*", "", (DUMPS / f"{name}.txt").read_text()
+    )
     facts = inspect(saved(text))
     unknown = "base_mhz min_ratio max_turbo_ratio amd_pstates_mhz rapl_energy_unit_j tjmax_c"
     assert {facts[key] for key in unknown.split()} == {None}
@@ -100,10 +102,11 @@ def test_nothing_is_made_up_for_a_dump_without_msrs(inspect, saved, name):
 
 
 def test_the_text_says_what_could_be_used(inspect):
-    shown = inspect(DUMPS / "hybrid.txt", as_json=False)
-    assert "4 cores (2 P, 2 E)" in shown
-    assert re.search("P-states +yes +turbo, 3000MHz, .* 800MHz by HWP", shown)
+    shown = inspect(DUMPS / "haswell-2s.txt", as_json=False)
+    assert "2 packages, 4 cores, 8 threads" in shown
+    assert re.search("P-states +yes +turbo, 2400MHz, .* 1200MHz by PERF_CTL", shown)
     assert re.search("MWAITX +no +CPUID lists no MWAITX", shown)
+    assert "4 cores (2 P, 2 E)" in inspect(DUMPS / "hybrid.txt", as_json=False)
 
 
 @pytest.mark.parametrize(

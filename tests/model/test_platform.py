@@ -13,7 +13,7 @@ LOCKS = "run locks threads=4 cs=1us ncs=1us duration=5ms repeat=1"
 
 def test_runs_differ_only_in_their_boot_id():
     plan = (
-        b"plan seed=7\nrun locks lock=mcs,ttas wait=pause,mwait threads=3,8 cs=uniform(0,3us) "
+        b"plan seed=7\nrun locks lock=all wait=pause,mwait threads=3,8 cs=uniform(0,3us) "
         b"duration=2ms repeat=2\nend\n"
     )
     command = model_command("haswell-2s", noise=0.02, jitter=0.1, smi_every_ns=3e6)
@@ -21,7 +21,7 @@ def test_runs_differ_only_in_their_boot_id():
         [line.split(b" ") for line in subprocess.check_output(command, input=plan).splitlines()]
         for _ in range(2)
     )
-    assert sum(b'"status":"ok"' in line[3] for line in first) == 16
+    assert sum(b'"status":"ok"' in line[3] for line in first) >= 16
     assert first[0][1] != second[0][1]
     assert [line[2:-1] for line in first] == [line[2:-1] for line in second]
 

@@ -92,7 +92,8 @@ static uint32_t read_dword(struct pci_address address, unsigned offset)
     const struct package *root = root_complex(address);
     unsigned node = address.device - (unsigned)FIRST_NODE_DEVICE;
     bool is_node = part_is(AMD) && !address.segment && !address.bus && node < model.package_count;
-    if (!root && !is_node)
+    // No dump has PCI registers, so all of these count as omitted.
+    if ((!root && !is_node) || plants.omitted == OMITTED_FAULT)
         return NOTHING;
     if (offset == 0)
         return (uint32_t)(root ? 0x1480 : 0x1600 + address.function) << 16 | AMD_VENDOR_ID;

@@ -28,14 +28,25 @@ static void set_temperature(struct package *package, double celsius)
     set_throttled(package, plants.throttle != THROTTLE_NONE || celsius >= part.tjmax_c);
 }
 
+static double mean_watts(double joules, double *before_j)
+{
+    double watts = (joules - *before_j) / (PERIOD_NS * 1e-9);
+    *before_j = joules;
+    return watts;
+}
+
 static void warm(void *timer)
 {
+    EACH_CORE (core) {
+        double watts = mean_watts(core_joules(core), &core->heated_j);
+        core->package->hottest_core_w = MAX(core->package->hottest_core_w, watts);
+    }
     double kept = exp(-PERIOD_NS / plants.heat_lag_ns);
     EACH_PACKAGE (package) {
-        double joules = package_joules(package);
-        double watts = (joules - package->heated_j) / (PERIOD_NS * 1e-9);
-        double steady = plants.ambient_c + plants.heat_c_per_w * watts;
-        package->heated_j = joules;
+        double watts = mean_watts(package_joules(package), &package->heated_j);
+        double steady = plants.ambient_c + plants.heat_c_per_w * watts +
+                        plants.core_heat_c_per_w * package->hottest_core_w;
+        package->hottest_core_w = 0;
         set_temperature(package, steady + (package->celsius - steady) * kept);
     }
     timer_start(timer, ps_from_ns(PERIOD_NS));

@@ -88,6 +88,7 @@ struct core {
     uint64_t awake_at_ps; // when it has left its last C-state
     struct residency residency;
     struct meter meter;
+    double heated_j; // what the meter said at the last update of the temperature
 };
 
 // Cores that run at one frequency.
@@ -109,7 +110,7 @@ struct package {
     double uncore_share; // of its frequency at the start
     struct residency residency;
     struct meter cores_meter, rest_meter;
-    double celsius, heated_j;
+    double celsius, heated_j, hottest_core_w;
     bool throttled;
     uint32_t smn_index;
 };

@@ -48,6 +48,7 @@
     PLANT(ambient_c, 35, 0, 200) \
     PLANT(start_c, 0, 0, 200) \
     PLANT(heat_c_per_w, 0.06, 0, 100) \
+    PLANT(core_heat_c_per_w, 1, 0, 100) \
     PLANT(heat_lag_ns, 2e9, 1, 1e15) \
     PLANT(throttle_duty, 0.5, 0.01, 1) \
     PLANT(seed, 0, 0, 1e15) \

@@ -75,7 +75,7 @@ void timer_cancel(struct event *timer)
 
 void timeline_resume(struct thread *thread, uint64_t at_ps)
 {
-    at_ps = MAX(at_ps, stalled_until_ps);
+    at_ps = MAX(at_ps, MAX(now_ps, stalled_until_ps));
     if (at_ps >= queue_time_ps(&ready, &thread->resume))
         return;
     queue_put(&ready, &thread->resume, at_ps);

@@ -3,7 +3,8 @@
 //
 // Between two such touches a thread may run a little ahead without giving way.
 // That changes no result: it stops short of the next timer, and what another
-// thread does now changes a core's speed only after a latency.
+// thread does now changes a core's speed only after a latency. Only an SMI
+// that software raises can find it ahead, and then stops it that much later.
 #pragma once
 
 #include "host/native/model/model.h"
