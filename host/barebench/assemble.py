@@ -105,7 +105,7 @@ class BootReader:
     def _on_hello(self, record: Record) -> None:
         # A host that joins a waiting machine asks for `hello` again. What the machine
         # said before that was meant for another folder, and is not missing from this one.
-        if not self._rows_between:
+        if self.account.prompted and not self._rows_between:
             self._lost_between = 0
         self.boot.hello = facts(record)
 

@@ -15,6 +15,7 @@ from barebench.doctor import examine
 from barebench.errors import BarebenchError, UsageError
 from barebench.folder import ResultFolder
 from barebench.image import build_image
+from barebench.inspection import inspect_path
 from barebench.listing import listing, print_listing
 from barebench.outcome import fill_folder, read_folder, report_folders
 from barebench.plan import check_plan, load_plan
@@ -298,6 +299,18 @@ def shell(
     if output:
         raise typer.Exit(fill_folder(output, False, converse))
     converse(None)
+
+
+@app.command()
+def inspect(
+    path: Annotated[
+        Path,
+        typer.Argument(metavar="DUMP|ACPI_FOLDER", help="A CPUID and MSR dump, or ACPI tables."),
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Decode a machine's dump or its ACPI tables, with the kernel's own code."""
+    inspect_path(path, as_json)
 
 
 @app.command()

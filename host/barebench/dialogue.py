@@ -119,6 +119,12 @@ class Dialogue:
                 again |= any(record["type"] == "error" for record in records)
         raise RunError(f"the line damaged `{command[:60]}` {ATTEMPTS} times; check the cable")
 
+    def join(self) -> list[Record]:
+        """Has a waiting machine introduce itself again, so that a log can start here."""
+        self.position.wanted_from = self.position.newest_number + 1
+        # A prompt before `hello` tells a reader that the boot's earlier records are not missing.
+        return self.send("# a host joins") + self.send("machine") + self.fill_gaps()
+
     def queue_plan(self, commands: list[str]) -> list[Record]:
         """Sends a plan without its `end`, and returns the `error` records that refuse any of it."""
         for _ in range(ATTEMPTS):

@@ -1,13 +1,14 @@
 """`barebench list`: everything that a plan can name."""
 
+import sys
+import textwrap
 from typing import Any
-
-from rich.table import Table
-from rich.text import Text
 
 from barebench.catalog import built_in_catalog
 from barebench.plan_file import built_in_plans, read_toml
 from barebench.terminal import console, say
+
+KEY_COLUMNS = 26
 
 
 def listing() -> dict[str, dict[str, Any]]:
@@ -40,12 +41,11 @@ def print_listing() -> None:
 
 def print_entries(heading: str, entries: dict[str, Any]) -> None:
     say(heading, "bold")
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="cyan", no_wrap=True)
+    width = console().width if console().is_terminal else sys.maxsize
     for name, entry in entries.items():
         default = f" = {entry['default']}" if entry.get("default") else ""
         choices = f" ({', '.join(entry['choices'])})" if entry.get("choices") else ""
         about = entry.get("help") or entry.get("title") or ""
-        table.add_row(Text(f"  {name}{default}"), Text(f"{about}{choices}"))
-    console().print(table)
+        line = f"  {name}{default}".ljust(KEY_COLUMNS - 1) + f" {about}{choices}"
+        say(textwrap.fill(line, max(width, 2 * KEY_COLUMNS), subsequent_indent=" " * KEY_COLUMNS))
     say("")

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from barebench.dumps import write_dump
 from barebench.errors import RunError, UsageError
 from barebench.export import write_tables
 from barebench.folder import REPORT_NAME, ResultFolder
@@ -33,7 +34,7 @@ def fill_folder(path: Path, resume: bool, fill: Callable[[ResultFolder], None]) 
         raise RunError(failure or "no record arrived")
     results = stream.results()
     try:
-        status = publish(results, path)
+        status = publish(stream, results, path)
     except RunError as error:
         status = 1
         complain(f"{error}; `barebench report {path}` rebuilds it from {LOG_NAME}")
@@ -45,8 +46,10 @@ def fill_folder(path: Path, resume: bool, fill: Callable[[ResultFolder], None]) 
     return 1 if failure else status
 
 
-def publish(results: Results, folder: Path, figures: str | None = None) -> int:
+def publish(stream: Stream, results: Results, folder: Path, figures: str | None = None) -> int:
     write_tables(results, folder)
+    for path in write_dump(stream, folder):
+        say(f"Dump: {path}")
     present(results, folder / REPORT_NAME, figures)
     return judge(results)
 
@@ -89,7 +92,7 @@ def report_folders(folders: Sequence[Path], page: Path | None, figures: str | No
     if len(folders) == 1:
         results = read_folder(folders[0])
         if not page:
-            return publish(results, folders[0], figures)
+            return publish(read_stream(folders[0]), results, folders[0], figures)
     else:
         results = pool(folders)
     present(results, page or folders[0] / POOLED_NAME, figures)

@@ -13,7 +13,7 @@ from barebench.text import suggestion
 
 # Room is left for `check ` before a command, and for the checksum after it.
 COMMAND_MAX = LINE_MAX - 20
-IDS_PER_SKIP = 200
+REPEATS_PER_SKIP = 100
 
 PLAIN = re.compile(r"[A-Za-z0-9_.%+-]+")
 # `*` could start a line's checksum.
@@ -51,16 +51,18 @@ class Plan:
     name: str
     header: Command
     runs: Sequence[Command]
-    skipped_ids: Sequence[str] = ()
+    # Repeats that an earlier boot ran, each as `ID` or `ID=HEADLINE`.
+    skips: Sequence[str] = ()
 
     def with_settings(self, **values: object) -> "Plan":
         return replace(self, header=self.header.with_settings(**values))
 
     def commands(self) -> list[str]:
         """All but the closing `end`."""
-        ids = self.skipped_ids
-        skips = [" ".join(ids[i : i + IDS_PER_SKIP]) for i in range(0, len(ids), IDS_PER_SKIP)]
-        return [c.line for c in (self.header, *self.runs)] + [f"skip {ids}" for ids in skips]
+        return [command.line for command in (self.header, *self.runs)] + [
+            " ".join(["skip", *self.skips[start : start + REPEATS_PER_SKIP]])
+            for start in range(0, len(self.skips), REPEATS_PER_SKIP)
+        ]
 
     def script(self) -> str:
         return "".join(f"{command}\n" for command in [*self.commands(), "end"])
@@ -134,6 +136,9 @@ class Translator:
         ]
         for keys, origin in ((top, self.name), (self.overrides, self.set_origin)):
             self._check_shared_keys(keys, origin, runs)
+        for key in self.catalog.plan_settings.keys() & top:
+            if isinstance(top[key], list) and len(top[key]) > 1:
+                raise UsageError(f"{self.name}: `{key}` takes one value, and cannot be swept")
         header = self._settings(self.catalog.plan_settings, top, {}, self.name)
         return Plan(self.name, Command("plan", header, self.name), runs)
 

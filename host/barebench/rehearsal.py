@@ -15,7 +15,7 @@ from barebench.terminal import say
 from barebench.text import counted
 
 # Short enough that the model takes milliseconds for a point.
-TINY_NS = {"duration": 100_000, "warmup": 10_000}
+TINY_NS = {"duration": 100_000, "settle": 1_000}
 
 
 def print_check(plan: Plan, dump: str | None) -> None:

@@ -6,7 +6,10 @@ from pathlib import Path
 from barebench.completeness import PARTIAL
 from barebench.errors import UsageError
 from barebench.plan import Plan
-from barebench.results import Boot, PlanRun, Results
+from barebench.results import Boot, PlanRun, Results, Row
+
+DISTURBANCES = {"smi", "interrupt"}
+HEADLINE_MAX = 1e13  # the kernel reads it as 64 bits of millionths
 
 
 def earlier_run(plan: Plan, results: Results, folder: Path) -> tuple[Boot, PlanRun] | None:
@@ -41,7 +44,18 @@ def remainder(plan: Plan, results: Results, folder: Path) -> Plan | None:
     if given and given.text.isdigit() and given.text.lstrip("0") != str(seed).lstrip("0"):
         raise UsageError(f"cannot resume {folder} with another seed: its seed is {seed}")
     boots = {b.id for b in results.boots if any(p.header.get("seed") == seed for p in b.plans)}
-    ids = {row.id for row in results.rows if row.boot in boots and PARTIAL not in row.flags}
+    rows = {row.id: row for row in results.rows if row.boot in boots and PARTIAL not in row.flags}
     if run.finished and not results.problems:
         return None
-    return replace(plan.with_settings(seed=seed), skipped_ids=sorted(ids))
+    wants_precision = any("precision" in command.settings for command in plan.runs)
+    skips = [row.id + (headline(row, results) if wants_precision else "") for row in rows.values()]
+    return replace(plan.with_settings(seed=seed), skips=skips)
+
+
+def headline(row: Row, results: Results) -> str:
+    """The measurement that the kernel's rule for `precision` would have taken from the repeat."""
+    metrics = results.experiments[row.experiment].chart_metrics
+    value = row.metrics.get(metrics[0]) if metrics else None
+    if isinstance(value, int | float) and 0 <= value < HEADLINE_MAX:
+        return "" if DISTURBANCES.intersection(row.flags) else f"={value:.6f}"
+    return ""

@@ -9,7 +9,6 @@ from barebench.completeness import machine_difference
 from barebench.dialogue import CTRL_C, Dialogue, Patience
 from barebench.errors import RunError, UsageError
 from barebench.folder import ResultFolder
-from barebench.framing import parse
 from barebench.line import Line, LineClosedError
 from barebench.listener import Listener
 from barebench.plan import Plan
@@ -129,19 +128,20 @@ def pick_up(dialogue: Dialogue, folder: ResultFolder, earlier: Results) -> bool:
     if just_booted and not any(record["type"] in ("plan", "error") for record in records):
         folder.append(bytes(held))
         view(records)
+        dialogue.fill_gaps()
     else:
-        dialogue.position.wanted_from = dialogue.position.newest_number + 1
-        dialogue.send("machine")
-    dialogue.fill_gaps()
+        dialogue.join()
     return False
 
 
 def first_wanted(boot: BootLog) -> int:
-    """Where a log's share of a boot starts: at the `hello` that its host heard or asked for."""
-    for number in sorted(boot.bodies):
-        kind = parse(boot.bodies[number])["type"]
-        if kind in ("hello", "plan", "begin", "end"):
-            return number if kind == "hello" else 0
+    """Where a log's share of a boot starts: at 0, or where its host joined."""
+    prompt = 0
+    for number, record in boot.records():
+        if record["type"] == "ready":
+            prompt = number
+        elif record["type"] in ("hello", "plan", "begin", "end"):
+            return prompt if record["type"] == "hello" else 0
     return 0
 
 

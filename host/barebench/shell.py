@@ -35,9 +35,8 @@ def run_shell(line: Line, patience: Patience, log: Callable[[bytes], None]) -> N
             dialogue.write(b"\n")
         dialogue.await_prompt()
         dialogue.listener.log = log
-        dialogue.position.wanted_from = dialogue.position.newest_number + 1
         printer = Printer()
-        heard = dialogue.send("machine") + dialogue.send("describe") + dialogue.fill_gaps()
+        heard = dialogue.join() + dialogue.send("describe") + dialogue.fill_gaps()
         printer.greet(heard)
         dialogue.listener.watch = printer
         with editing(Completer(Catalog.from_records(heard))):

@@ -16,7 +16,7 @@ COMMAND = [sys.executable, "-m", "barebench"]
 def write_plan(folder, *, repeat=2, duration="1ms", lock=("tas", "mcs"), more="", name="plan.toml"):
     path = Path(folder) / name
     path.write_text(
-        f'repeat = {repeat}\nduration = "{duration}"\nwarmup = "100us"\n{more}\n'
+        f'repeat = {repeat}\nduration = "{duration}"\n{more}\n'
         f'[[run]]\nexperiment = "locks"\nthreads = 1\nlock = {list(lock)}\n'
     )
     return path
@@ -43,7 +43,7 @@ def started(*arguments, **options):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 240
+    deadline = time.monotonic() + 120
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)

@@ -32,7 +32,8 @@ def points(plan):
 
 def test_keys_go_where_they_belong(load):
     plan = load(
-        f'title = "A, b"\nseed = 5\nlock = "tas"\ncs = "3.7 µs"\n{LOCKS}{LOCKS}lock = ["mcs", "clh"]'
+        'title = "A, b"\nseed = 5\nlock = "tas"\ncs = "3.7 µs"\n'
+        f'{LOCKS}{LOCKS}lock = ["mcs", "clh"]'
     )
     assert plan.commands() == [
         'plan title="A, b" seed=5',
@@ -65,7 +66,6 @@ def test_a_title_that_is_set_keeps_its_commas(load):
 CLEAN = f"""\
 repeat = 1
 duration = "1ms"
-warmup = "1ms"
 {LOCKS}threads = 1
 lock = ["mcs"]
 cs = "3.7us"

@@ -136,7 +136,10 @@ def test_a_killed_host_picks_up_again(barebench, table, machine, tmp_path, again
     plan = write_plan(tmp_path, repeat=20, duration="20ms")
     relay = Relay(machine)
     with relay.terminal() as port:
-        assert barebench("run", write_plan(tmp_path, name="a"), "--on", port, "-o", "a").status == 0
+        assert (
+            barebench("run", write_plan(tmp_path, name="a.toml"), "--on", port, "-o", "a").status
+            == 0
+        )
         with started("run", plan, "--on", port, "-o", tmp_path / "out"):
             wait_for_rows(tmp_path / "out", 2)
     relay.wait_for(b'"type":"end"', 4 + 20)

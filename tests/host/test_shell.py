@@ -30,7 +30,7 @@ def test_completion_follows_the_declarations(before, offered):
 
 @pytest.mark.usefixtures("no_report")
 def test_commands_are_answered_and_a_wrong_one_does_not_end_it(barebench, table, monkeypatch):
-    typed = "help\nrnu\n# note\nrun locks lock=mcs threads=1 duration=1ms warmup=1ms repeat=1\n"
+    typed = "help\nrnu\n# note\nrun locks lock=mcs threads=1 duration=1ms repeat=1\n"
     monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
     done = barebench("shell", "linux", "-o", "out")
     assert done.status == 0

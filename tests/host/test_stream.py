@@ -142,7 +142,8 @@ def test_resuming_on_another_machine_is_a_problem():
 
 
 def test_what_came_before_a_host_joined_is_not_missing():
-    assert not read(*frames(whole_run(), first=500)).problems
+    assert not read(*frames([{"type": "ready"}, *whole_run()], first=500)).problems
+    assert read(*frames(whole_run(), first=2)).missing_records == 2
 
 
 def test_a_panic_fails_the_repeat_under_way():

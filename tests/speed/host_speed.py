@@ -18,7 +18,6 @@ SMALL, LARGE = 10_000, 100_000
 TEMPLATE = """\
 repeat = 1
 duration = "1ms"
-warmup = "100us"
 [[run]]
 experiment = "locks"
 lock = ["tas", "ttas", "ticket", "mcs", "clh"]
