@@ -1,4 +1,5 @@
 // smm=mask: the chipset's SMI sources are off while a point runs.
+#include "bench/instruments/ranks.h"
 #include "bench/window.h"
 #include "platform/firmware.h"
 #include "platform/machine.h"
@@ -48,6 +49,9 @@ static void finish(struct window *window)
 }
 
 // After the controls, which may wait for the machine to cool: that needs its fans.
-static const struct instrument smm = {
-    .rank = 40, .params = params, .metrics = metrics, .prepare = prepare, .finish = finish};
+static const struct instrument smm = {.rank = RANK_STATE + 1,
+                                      .params = params,
+                                      .metrics = metrics,
+                                      .prepare = prepare,
+                                      .finish = finish};
 REGISTER(instruments, smm);

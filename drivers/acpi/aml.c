@@ -58,6 +58,8 @@ bool aml_load_table(unsigned index)
         return false;
     char what[32];
     snprintf(what, sizeof what, "loading %.4s %.8s", table->signature, table->oem_table_id);
+    for (size_t end = strlen(what); what[end - 1] == ' '; end--)
+        what[end - 1] = '\0';
     return aml_guard(what, load_table, &index, AML_STEP_LIMIT_US);
 }
 

@@ -22,6 +22,7 @@ acpi_status acpi_os_read_memory(acpi_physical_address address, u64 *value, u32 w
 
 acpi_status acpi_os_write_memory(acpi_physical_address address, u64 value, u32 width)
 {
+    aml_check_limits();
     volatile void *at = physical_map(address, width / 8);
     if (!at || physical_is_ours(address, width / 8))
         return AE_BAD_ADDRESS;
@@ -54,6 +55,7 @@ acpi_status acpi_os_read_port(acpi_io_address address, u32 *value, u32 width)
 
 acpi_status acpi_os_write_port(acpi_io_address address, u32 value, u32 width)
 {
+    aml_check_limits();
     port_write(address, width / 8, value);
     return AE_OK;
 }
