@@ -53,6 +53,7 @@ static void do_share(struct cpu *cpu)
 void jobs_serve(void)
 {
     struct cpu *cpu = this_cpu();
+    interrupts_enable();
     for (;;) {
         cpu_sleep_while(&cpu->has_job, false);
         do_share(cpu);

@@ -33,7 +33,6 @@ void smp_enter(void)
     cpu_setup(cpu);
     if (!apic_enable() || apic_id() != cpu->apic_id)
         halt_forever();
-    interrupts_enable();
     word_store(&started, true, RELEASE);
     jobs_serve();
 }

@@ -4,10 +4,14 @@ records = boot("run locks lock=mcs duration=10ms repeat=1", cpus=3)
 """
 
 import contextlib
+import os
 import re
+import shutil
 import tempfile
 import time
 from pathlib import Path
+
+import pytest
 
 import native
 from barebench.emulators import bochs, qemu
@@ -17,6 +21,11 @@ from barebench.line import LineClosedError
 
 EMULATORS = {"qemu": qemu, "bochs": bochs}
 RECORD = re.compile(rb"BB1 [^\r\n]*\r\n")
+
+needs_limine = pytest.mark.skipif(
+    not (os.environ.get("LIMINE_DIR") or shutil.which("limine")),
+    reason="Limine is not installed (no `limine` on PATH, and no LIMINE_DIR)",
+)
 
 
 class Guest:

@@ -12,7 +12,17 @@
 enum { SPCR_16550 = 0, SPCR_16450 = 1, SPCR_16550_BY_GAS = 0x12 };
 enum { CLASS_SERIAL = 0x0700, CLASS_MULTIPORT = 0x0702, INTERFACE_16950 = 6 };
 enum { VENDOR_OXFORD = 0x1415, OXFORD_PCIE_UART_AT = 0x1000, OXFORD_PCIE_CLOCK_HZ = 62500000 };
+enum {
+    VENDOR_INTEL = 0x8086,
+    CLASS_OTHER_COMMUNICATION = 0x0780,
+    CLASS_OTHER_SIGNAL_PROCESSING = 0x1180
+};
+enum { LPSS_CLOCKS = 0x200 / 4, LPSS_RESETS = 0x204 / 4, LPSS_BYTES = 0x208, RESETS_RELEASE = 3 };
 enum { PMCSR = 4, PMCSR_POWER_STATE = 3, D3_TO_D0_US = 10000 };
+
+#define CLOCKS_ENABLE BIT(0)
+#define CLOCKS_UNDIVIDED (BIT(16) | BIT(1)) // N and M are both 1
+#define CLOCKS_UPDATE BIT(31)
 
 static const uint16_t com_ports[] = {0x3F8, 0x2F8, 0x3E8, 0x2E8};
 
@@ -41,13 +51,14 @@ static bool try_place(struct serial *serial, bool in_memory, uint64_t address, u
     return address >= 0x100 && address <= 0xFFF8 && uart_probe(uart);
 }
 
-// Registers in memory lie one or four bytes apart, and nothing but a try tells which.
+// Registers in memory lie one or four bytes apart, and nothing but a try tells which. One comes
+// first: tried with four, a UART of the first kind would pass with its MCR in IER's place.
 static bool try_strides(struct serial *serial, bool in_memory, uint64_t address, unsigned stride)
 {
     if (stride)
         return try_place(serial, in_memory, address, stride);
-    return (in_memory && address % 4 == 0 && try_place(serial, true, address, 4)) ||
-           try_place(serial, in_memory, address, 1);
+    return try_place(serial, in_memory, address, 1) ||
+           (in_memory && address % 4 == 0 && try_place(serial, true, address, 4));
 }
 
 static bool try_spcr(struct serial *serial)
@@ -82,14 +93,31 @@ static void power_up(struct pci_address function)
         pci_write(function, PCI_BAR0 + 4 * index, 4, bars[index]);
 }
 
+// Firmware that does not use an LPSS UART leaves it in reset, with no clock.
+static bool wake_lpss(uint64_t address)
+{
+    volatile uint32_t *registers = physical_map(address, LPSS_BYTES);
+    if (!registers)
+        return false;
+    registers[LPSS_RESETS] |= RESETS_RELEASE;
+    if (!(registers[LPSS_CLOCKS] & CLOCKS_ENABLE))
+        registers[LPSS_CLOCKS] = CLOCKS_UPDATE | CLOCKS_UNDIVIDED | CLOCKS_ENABLE;
+    return true;
+}
+
 static bool try_function(struct serial *serial, struct pci_address function, unsigned stride)
 {
     bool in_memory;
     uint64_t address = pci_bar(function, 0, &in_memory);
     if (!address)
         return false;
-    bool oxford_pcie = pci_read(function, PCI_VENDOR_ID, 2) == VENDOR_OXFORD && in_memory &&
-                       pci_read(function, PCI_DEVICE_ID, 2) >> 12 == 0xC;
+    uint32_t vendor = pci_read(function, PCI_VENDOR_ID, 2);
+    uint32_t class = pci_read(function, PCI_CLASS_REVISION, 4) >> 16;
+    // Other devices share these classes, so only a function that the user names gets here.
+    bool lpss = vendor == VENDOR_INTEL && in_memory &&
+                (class == CLASS_OTHER_COMMUNICATION || class == CLASS_OTHER_SIGNAL_PROCESSING);
+    bool oxford_pcie =
+        vendor == VENDOR_OXFORD && in_memory && pci_read(function, PCI_DEVICE_ID, 2) >> 12 == 0xC;
     if (oxford_pcie) {
         address += OXFORD_PCIE_UART_AT;
         stride = 1;
@@ -98,6 +126,8 @@ static bool try_function(struct serial *serial, struct pci_address function, uns
     uint32_t command = pci_read(function, PCI_COMMAND, 2);
     pci_write(function, PCI_COMMAND, 2,
               command | (in_memory ? PCI_COMMAND_MEMORY : PCI_COMMAND_IO));
+    if (lpss && wake_lpss(address))
+        stride = 4;
     if (!try_strides(serial, in_memory, address, stride)) {
         pci_write(function, PCI_COMMAND, 2, command);
         return false;

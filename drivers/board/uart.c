@@ -43,11 +43,9 @@ static void set(const struct uart *uart, size_t index, uint8_t value)
 static bool await(const struct uart *uart, uint8_t status, uint64_t limit_us)
 {
     uint64_t start = cpu_tsc(), limit = ticks_from_us(limit_us);
-    for (bool late = false; !(get(uart, LSR) & status); late = cpu_tsc() - start >= limit) {
+    for (bool late = false; !(get(uart, LSR) & status); late = cpu_tsc() - start >= limit)
         if (late)
             return false;
-        cpu_relax(RELAX_PAUSE);
-    }
     return true;
 }
 
@@ -86,9 +84,10 @@ static unsigned set_line(struct uart *uart, unsigned divisor)
 
 uint32_t uart_measure_clock(struct uart *uart)
 {
-    static const uint32_t usual_hz[] = {UART_PC_CLOCK_HZ, 3686400,  7372800,  14745600, 18432000,
-                                        24000000,         48000000, 62500000, 125000000};
-    enum { DIVISOR = 4, BYTES = 64, CLOCKS = BYTES * BITS_PER_BYTE * 16 * DIVISOR };
+    static const uint32_t usual_hz[] = {UART_PC_CLOCK_HZ, 3686400,   7372800,  14745600,
+                                        18432000,         24000000,  48000000, 62500000,
+                                        100000000,        120000000, 133333333};
+    enum { DIVISOR = 16, BYTES = 64, CLOCKS = BYTES * BITS_PER_BYTE * 16 * DIVISOR };
     static const char blanks[BYTES] = {[0 ... BYTES - 1] = ' '};
 
     unsigned divisor = set_line(uart, 0);
@@ -100,7 +99,7 @@ uint32_t uart_measure_clock(struct uart *uart)
     set(uart, MCR, MCR_DTR_RTS);
     set_line(uart, divisor);
     for (size_t index = 0; index < ARRAY_SIZE(usual_hz); index++)
-        if (__builtin_fabs(hz / usual_hz[index] - 1) < 0.05)
+        if (__builtin_fabs(hz / usual_hz[index] - 1) < 0.04)
             return usual_hz[index];
     return 0;
 }

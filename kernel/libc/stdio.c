@@ -51,7 +51,7 @@ static void put_integer(struct output *output, const struct conversion *conversi
         bool negative = value > mask / 2;
         prefix = negative ? "-" : conversion->positive;
         value = negative ? -value & mask : value;
-    } else if (kind == 'p' || (conversion->alternate && value)) {
+    } else if (kind == 'p' || (conversion->alternate && value && kind != 'u')) {
         prefix = kind == 'X' ? "0X" : kind == 'o' ? "0" : "0x";
     }
 

@@ -12,7 +12,7 @@ KERNEL_CFLAGS = $(BASE_CFLAGS) -ffreestanding -fbuiltin -Ikernel/libc -march=x86
 $(eval $(call flavour,kernel,$(KERNEL_CC),KERNEL_CFLAGS))
 
 # A measured loop needs the register more than a backtrace does.
-build/obj/kernel/locks/%.o: KERNEL_CFLAGS += -fomit-frame-pointer
+build/obj/kernel/locks/%.o: KERNEL_CFLAGS += $(LOOP_CFLAGS) -fomit-frame-pointer
 # Or the compiler would turn the C library's loops into calls of themselves.
 build/obj/kernel/kernel/libc/%.o: KERNEL_CFLAGS += -fno-builtin
 

@@ -120,6 +120,13 @@ def _copy(source: Path, destination: Path) -> None:
         shutil.copyfile(source, destination)
 
 
+def _without_chatter(ending: LineClosedError) -> LineClosedError:
+    """Bochs's last words come after many lines about its plugins."""
+    if said := re.search(r"following message:\n(.*)", str(ending)):
+        return LineClosedError(f"Bochs ended: {said[1]}")
+    return ending
+
+
 class _BochsLine:
     def __init__(
         self, process: ProcessLine, terminal: int, resources: contextlib.ExitStack
@@ -139,7 +146,7 @@ class _BochsLine:
                 try:
                     self._process.read(0)  # the debugger's chatter
                 except LineClosedError as ending:
-                    self._ending = ending
+                    self._ending = _without_chatter(ending)
             left_s = max(0, deadline - time.monotonic())
             if select.select([self._terminal], [], [], min(left_s, POLL_S))[0]:
                 return os.read(self._terminal, 1 << 16)
