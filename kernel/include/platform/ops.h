@@ -30,6 +30,9 @@ PLATFORM_OP void word_store(word_t *word, uint64_t value, enum order order);
 PLATFORM_OP uint64_t word_swap(word_t *word, uint64_t value, enum order order);
 PLATFORM_OP uint64_t word_add(word_t *word, uint64_t amount, enum order order);
 PLATFORM_OP uint64_t word_cas(word_t *word, uint64_t expected, uint64_t desired, enum order order);
+// These two touch only the word's lowest byte.
+PLATFORM_OP void word_store_byte(word_t *word, uint8_t value, enum order order);
+PLATFORM_OP uint8_t word_swap_byte(word_t *word, uint8_t value, enum order order);
 // Orders earlier stores before later loads.
 PLATFORM_OP void memory_fence(void);
 

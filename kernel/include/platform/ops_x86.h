@@ -31,6 +31,16 @@ PLATFORM_OP uint64_t word_cas(word_t *word, uint64_t expected, uint64_t desired,
     return expected;
 }
 
+PLATFORM_OP void word_store_byte(word_t *word, uint8_t value, enum order order)
+{
+    __atomic_store_n((uint8_t *)&word->value, value, (int)order);
+}
+
+PLATFORM_OP uint8_t word_swap_byte(word_t *word, uint8_t value, enum order order)
+{
+    return __atomic_exchange_n((uint8_t *)&word->value, value, (int)order);
+}
+
 PLATFORM_OP void memory_fence(void)
 {
     // A locked instruction orders as MFENCE does, for less. The slot below
