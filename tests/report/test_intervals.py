@@ -15,6 +15,7 @@ from barebench.stats.baseline import Baseline
 from barebench.stats.histogram import pool
 from barebench.stats.intervals import estimate, ratio
 from barebench.stats.matching import pair_up
+from barebench.stats.pairs import point_ratio
 from barebench.stats.points import sweeps
 from barebench.stats.ranking import findings
 from native import ROOT
@@ -97,6 +98,21 @@ def test_a_ratios_interval_covers_the_truth(noise, repeats, other_repeats):
     assert 0.945 <= coverage <= 0.98
 
 
+@each_noise
+@pytest.mark.parametrize("shared", [0, 0.2])
+def test_a_ratio_within_a_run_covers_the_truth_and_cancels_what_repeats_share(noise, shared):
+    results = made_up(grid(wait_duty=["none", "50%"]))
+    own, common = draws(noise, (2000, 2, 7)), draws(noise, (2000, 1, 7), shared, seed=2)
+    ratios = []
+    for values in (own * common * [[1], [1.1]]).reshape(2000, 14).tolist():
+        base, point = redraw(results, values)[0].points
+        ratios.append(point_ratio(point, base, "ops_per_s"))
+    coverage = np.mean([covers(found, 1.1) for found in ratios])
+    print(f"coverage {coverage:.1%}")
+    assert 0.935 <= coverage <= 0.965
+    assert np.mean([found.differs for found in ratios]) > 0.97
+
+
 def redraw(results, values):
     for row, value in zip(results.rows, values, strict=True):
         row.metrics["ops_per_s"] = value
@@ -135,15 +151,18 @@ def test_a_real_change_is_found_among_many_points():
     assert differing == ["17"]
 
 
-def test_the_best_of_many_equal_settings_is_not_called_better():
+@pytest.mark.parametrize("shared", [0, 0.2])
+def test_the_best_of_many_equal_settings_is_not_called_better(shared):
     results = made_up(grid(wait_duty=["none", *range(30)]))
+    runs = draws("normal", (300, 31, 7)) * draws("normal", (300, 1, 7), shared, seed=2)
     lucky = naive = 0
-    for values in draws("normal", (300, len(results.rows))).tolist():
+    for values in runs.reshape(300, -1).tolist():
         (sweep,) = redraw(results, values)
         baseline = Baseline.of_plan(sweep, results)
         best = findings(sweep, baseline)[0].fastest
         lucky += len(best.ties) < 30 or bool(best.over_baseline and best.over_baseline.differs)
-        naive += bool((alone := baseline.ratio(best.point, "ops_per_s")) and alone.differs)
+        alone = [baseline.ratio(point, "ops_per_s") for point in sweep.points[1:]]
+        naive += any(found.differs and found.value > 1 for found in alone)
     print(f"called better {lucky / 300:.1%}, without the allowance {naive / 300:.1%}")
     assert lucky / 300 <= 0.05 < naive / 300
 

@@ -59,14 +59,12 @@ def test_every_kind_of_chart_is_drawn_from_a_full_sweep():
         noise=0,
     )
     for row in results.rows:
-        row.metrics["fairness"] = 0.9
         row.series["acquire_ns"] = [0, 5, 64, 100, 4096, 1]
     found = charts(results)
     assert {name: len(group) for name, group in found.items()} == {
         "throughput": 2,
         "energy": 2,
         "efficiency": 2,
-        "fairness": 2,
         "over the baseline": 2,
         "by section length": 2,
         "throughput against power": 2,

@@ -10,7 +10,7 @@ from native import ROOT
 from report.made_up import grid, made_up
 
 SHORT, LONG = "uniform(0, 3.7us)", "uniform(0, 366us)"
-THESIS = {"pstate": ["P0"], "turbo": ["off"], "placement": ["cores"]}
+THESIS = {"pstate": ["base"], "turbo": ["off"], "placement": ["cores"]}
 
 
 def rows_by_name(results):
@@ -25,7 +25,11 @@ def test_a_figure_gets_the_ratio_of_its_own_point():
     points = grid(
         **THESIS, wait_duty=["none", "12.5%"], cs=[SHORT, LONG], ncs=[SHORT], threads=[5, 20]
     )
-    results = made_up(points, watts=watts, noise=0, study="powerctl")
+    too_many = [point | {"threads": "40"} for point in points]
+    results = made_up(points + too_many, watts=watts, noise=0, study="powerctl")
+    for row in results.rows:
+        if row.params["threads"] == "40":
+            row.status, row.metrics = "skipped", {}
     rows = rows_by_name(results)
     _, metric, here, published, processor = rows["12.5% duty, sections 366/3.7 µs"]
     assert (metric.text, here.text, published.text) == ("efficiency", "+25%", "+16%")
@@ -39,8 +43,8 @@ def test_a_figure_gets_the_ratio_of_its_own_point():
     digest = Digest(results)
     charts = gallery.groups(digest.baselines[0], digest.study)[0].charts
     assert [chart.subtitle for chart in charts] == [
-        "wait_duty=12.5% cs=0–3.7µs",
-        "wait_duty=12.5% cs=0–366µs",
+        "cs=0–3.7µs\nwait_duty=12.5%",
+        "cs=0–366µs\nwait_duty=12.5%",
     ]
 
 

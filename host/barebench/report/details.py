@@ -10,7 +10,12 @@ from barebench.stats.points import Point, Sweep, samples
 from barebench.stats.ranking import EFFICIENCY, POWER, THROUGHPUT
 from barebench.stats.values import in_order
 
-VERDICT_TONES: dict[str, Tone] = {"works": "good", "no effect": "bad", "absent": "dim"}
+VERDICT_TONES: dict[str, Tone] = {
+    "works": "good",
+    "no effect": "bad",
+    "unconfirmed": "warn",
+    "absent": "dim",
+}
 PERCENTILES = {"median": 0.5, "p99": 0.99, "p99.99": 0.9999}
 # Shown beside the headline metrics, wherever an experiment has them.
 COMPANION_METRICS = (POWER, "mhz", "fairness")
@@ -160,7 +165,7 @@ def not_run_table(sweeps: list[Sweep]) -> Table | None:
             [
                 Cell(status, tone="bad" if status == "failed" else "warn"),
                 Cell(experiment),
-                Cell(reason, notes=(text.some_of(points[cause]),)),
+                Cell(reason, notes=(text.some_of(points[cause], 2),)),
                 count_cell(len(points[cause])),
                 count_cell(repeats[cause]),
             ]

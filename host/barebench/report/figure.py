@@ -70,7 +70,7 @@ def _drawn(chart: Chart, mark: str) -> Iterator[Figure]:
         chart.draw(figure)
         lines = [
             line
-            for part in (chart.title, chart.subtitle)
+            for part in (chart.title, *chart.subtitle.split("\n"))
             for line in textwrap.wrap(one_line(part), 56, max_lines=3, break_on_hyphens=False)
         ]
         figure.suptitle("\n".join(lines), fontsize=7.2)

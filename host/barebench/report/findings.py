@@ -48,10 +48,8 @@ def _throughput_kept(finding: Finding) -> list[str]:
     kept = finding.frugal_throughput
     if kept is None:
         return []
-    notes = [f"throughput against the fastest: {text.change(kept)}"]
-    if kept.interval and kept.interval[0] < THROUGHPUT_TO_KEEP:
-        notes.append("it may lose more than 5%")
-    return notes
+    unsure = kept.interval and kept.interval[0] < THROUGHPUT_TO_KEEP
+    return [f"throughput: {text.change(kept)}{', so it may lose over 5%' if unsure else ''}"]
 
 
 def findings_table(sweep: Sweep, baseline: Baseline) -> Table | None:

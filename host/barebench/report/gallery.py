@@ -33,11 +33,11 @@ def groups(baseline: Baseline, study: Study | None) -> list[Group]:
     sweep = baseline.sweep
     of_study = list(charts.study_charts(sweep, study.charts)) if study else []
     found = [Group("the study's charts", of_study, most=MOST_STUDY_CHARTS)]
-    for metric in dict.fromkeys(sweep.headline_metrics + ["fairness"] * sweep.has("fairness")):
+    for metric in sweep.headline_metrics if sweep.experiment.chart_metrics else ():
         name = text.metric_name(metric)
         if sweep.has(metric):
             found.append(Group(name, list(charts.metric_charts(sweep, metric))))
-        elif not sweep.has("verdict"):
+        else:
             found.append(Group(name, note=f"There is no chart of {name}: it was not measured."))
     by_section = list(charts.section_maps(baseline)) or list(charts.section_rankings(sweep))
     found += [

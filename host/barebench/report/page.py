@@ -7,8 +7,15 @@ from barebench.report import details, trust
 from barebench.report.digest import Digest, present
 from barebench.report.html import write_page
 from barebench.results import Results
+from barebench.stats.points import Sweep
 
 FIGURE_FORMATS = ("pdf", "svg", "png")
+
+
+def _has_charts(sweep: Sweep) -> bool:
+    return bool(sweep.measured) and bool(
+        sweep.experiment.chart_metrics or details.histogram_names(sweep)
+    )
 
 
 def write_report(results: Results, output: Path, figures: str | None) -> None:
@@ -16,7 +23,7 @@ def write_report(results: Results, output: Path, figures: str | None) -> None:
         raise UsageError(f"figures can be {', '.join(FIGURE_FORMATS)}, not {figures!r}")
     digest = Digest(results)
     groups = []
-    if charted := [base for base in digest.baselines if base.sweep.measured]:
+    if charted := [base for base in digest.baselines if _has_charts(base.sweep)]:
         from barebench.report import gallery  # brings in Matplotlib
 
         groups = [group for base in charted for group in gallery.groups(base, digest.study)]

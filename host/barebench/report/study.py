@@ -28,20 +28,31 @@ class Selection:
         """Those with the values named, and with every other setting at its default."""
         found = [point for point in sweep.points if self._admits(sweep, point)]
         for name, values in self.setting.items():
-            if values == [LARGEST]:
+            if LARGEST in values:
                 others = [other for other in sweep.scenario_names if other != name]
                 largest = []
                 for same in group(found, others).values():
-                    top = max(order(point.params[name]) for point in same)
-                    largest += [point for point in same if order(point.params[name]) == top]
+                    ran = [point for point in same if point.kept] or same
+                    top = max(order(point.params[name]) for point in ran)
+                    largest += [
+                        point
+                        for point in same
+                        if order(point.params[name]) == top or meaning(point.params[name]) in values
+                    ]
                 found = largest
         return found
+
+    def open_params(self, sweep: Sweep) -> list[str]:
+        """The parameters whose value the selection does not say."""
+        named = [n for n, v in self.setting.items() if len(v) == 1 and v[0] not in (ANY, LARGEST)]
+        names = dict.fromkeys([*self.setting, *sweep.scenario_names])
+        return [name for name in names if name not in named]
 
     def _admits(self, sweep: Sweep, point: Point) -> bool:
         for name, values in self.setting.items():
             if name not in point.params:
                 return False
-            if values not in ([ANY], [LARGEST]) and meaning(point.params[name]) not in values:
+            if {ANY, LARGEST, meaning(point.params[name])}.isdisjoint(values):
                 return False
         return all(
             meaning(point.params[name]) == meaning(sweep.default(name))
@@ -151,17 +162,18 @@ def published_table(study: Study, sweeps: list[Sweep]) -> Table:
         if sweep := by_name.get(figure.selection.experiment):
             unit = sweep.metric(figure.metric).unit
             baseline = Baseline(sweep, figure.selection.baseline)
+            names = figure.selection.open_params(sweep)
             measured = [
-                ((text.point_label(sweep, point),), _measured(figure, baseline, point))
+                (text.label(point.params, names), _measured(figure, baseline, point))
                 for point in figure.selection.points(sweep)
             ]
-        for where, here in measured or [((), Cell("not run", tone="dim"))]:  # type: ignore[list-item]
+        for where, here in measured or [("", Cell("not run", tone="dim"))]:
             table.rows.append(
                 [
-                    Cell(figure.name, notes=where),
+                    Cell(figure.name, aside=where),
                     Cell(text.metric_name(figure.metric)),
                     here,
-                    Cell(_published(figure, unit), aside=f"({figure.source})"),
+                    Cell(_published(figure, unit), notes=(figure.source,)),
                     Cell(figure.processor, notes=(figure.note,) if figure.note else ()),
                 ]
             )

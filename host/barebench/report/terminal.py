@@ -46,6 +46,16 @@ def print_table(console: Console, table: Table, most: int | None = None) -> None
         say(console, table.note, "dim")
 
 
+def _measured_only(published: Table) -> Table:
+    """The published table, less the figures without a counterpart and the long last column."""
+    here = published.columns.index("Here")
+    rows = [
+        [*row[:-2], Cell(row[-2].text)] for row in published.rows if row[here].value is not None
+    ]
+    note = "The page names each figure's processor, and says which are not like for like."
+    return Table(published.title, published.columns[:-1], rows, note)
+
+
 def print_summary(results: Results, console: Console) -> None:
     digest = Digest(results)
     say(console, digest.title, "bold")
@@ -65,7 +75,8 @@ def print_summary(results: Results, console: Console) -> None:
     for table in digest.findings:
         print_table(console, table, MOST_SCENARIOS)
     for table in digest.published:
-        print_table(console, table)
+        if (brief := _measured_only(table)).rows:
+            print_table(console, brief)
 
     console.print()
     for check in digest.checks:

@@ -64,20 +64,21 @@ def margin(estimate: Estimate) -> str:
     return "±<0.1%" if percent < 0.05 else f"±{percent:.{1 if percent < 10 else 0}f}%"
 
 
-def percent_change(ratio: float) -> str:
+def percent_change(ratio: float, *, fine: bool = False) -> str:
     if math.isinf(ratio):
         return "+∞"
     if ratio >= 10:
         return f"×{number(ratio)}"
     percent = 100 * (ratio - 1)
-    digits = 1 if abs(percent) < 10 or percent < -99 else 0
+    digits = 1 if fine or abs(percent) < 10 or percent < -99 else 0
     return f"{round(percent, digits) + 0.0:+.{digits}f}%".replace("-", "−")
 
 
 def change_interval(ratio: Ratio) -> str:
     if ratio.interval is None:
         return "too few repeats"
-    return " to ".join(percent_change(end) for end in ratio.interval)
+    low, high = ratio.interval
+    return " to ".join(percent_change(end, fine=high - low < 0.02) for end in (low, high))
 
 
 def change(ratio: Ratio) -> str:
@@ -119,11 +120,14 @@ def setting_labels(sweep: Sweep, points: Sequence[Point]) -> dict[Point, str]:
 
 
 def shared_label(sweep: Sweep, points: Sequence[Point]) -> str:
-    """What these points have in common, and other points of the sweep do not."""
+    """What these points have in common and others do not: a line of scenario, one of setting."""
     differing = varying(points, sweep.varying)
     params = {name: value for point in points for name, value in point.params.items()}
-    names = sweep.setting_names + sweep.scenario_names
-    return label(params, (name for name in names if name not in differing))
+    lines = (
+        one_line(label(params, (name for name in names if name not in differing)))
+        for names in (sweep.scenario_names, sweep.setting_names)
+    )
+    return "\n".join(filter(None, lines))
 
 
 def point_label(sweep: Sweep, point: Point) -> str:

@@ -76,7 +76,9 @@ def _selftest(results: Results) -> Check:
         return Check("Self-test", "dim", f"Not among these results. {advice}")
     verdicts = Counter(verdict for _, verdict in checks)
     counts = ", ".join(f"{verdict}: {count}" for verdict, count in verdicts.most_common())
-    return Check("Self-test", "warn" if verdicts["no effect"] else "good", f"{counts}.")
+    return Check(
+        "Self-test", "good" if verdicts.keys() <= {"works", "absent"} else "warn", f"{counts}."
+    )
 
 
 def _disturbance(results: Results, subject: str, flag: str, metric: str) -> Check:
@@ -137,7 +139,7 @@ def checks(results: Results, sweeps: list[Sweep], boots: Table | None) -> list[C
         _repeats(results, sweeps),
         _disturbance(results, "SMIs", "smi", "smis"),
         _disturbance(results, "Interrupts", "interrupt", "interrupts"),
-        _disturbance(results, "Throttling", "throttled", "throttling"),
+        _disturbance(results, "Throttling", "throttled", "temperature_c"),
         _records(results),
         *_boots(results, boots),
     ]

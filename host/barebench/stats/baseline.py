@@ -1,7 +1,8 @@
 """Finds the point that another is measured against."""
 
 from barebench.results import Results
-from barebench.stats.intervals import Ratio, ratio
+from barebench.stats.intervals import Ratio
+from barebench.stats.pairs import point_ratio
 from barebench.stats.points import Key, Point, Sweep
 from barebench.stats.values import assignments, meaning
 
@@ -70,7 +71,7 @@ class Baseline:
 
     def ratio(self, point: Point, metric: str, comparisons: int = 1) -> Ratio | None:
         base = self.of(point)
-        return ratio(point.estimate(metric), base.estimate(metric), comparisons) if base else None
+        return point_ratio(point, base, metric, comparisons) if base else None
 
     def __str__(self) -> str:
         return " ".join(f"{name}={value}" for name, value in self.settings.items())

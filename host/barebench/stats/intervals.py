@@ -14,6 +14,7 @@ LEAST_REPEATS = 6
 # Repeats that agree to the last digit have an interval of no width, and a
 # counter's last digit is no evidence.
 SMALLEST_DIFFERENCE = 0.001
+_LARGEST_EXPONENT = 700  # that math.exp takes
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,12 @@ class Ratio:
         if self.interval is None or abs(self.value - 1) < SMALLEST_DIFFERENCE:
             return False
         return not self.interval[0] <= 1 <= self.interval[1]
+
+    @property
+    def span(self) -> float:
+        """The upper end of the interval over the lower."""
+        low, high = self.interval or (0, math.inf)
+        return high / low if low else math.inf
 
 
 @cache
@@ -80,15 +87,17 @@ def estimate(samples: Iterable[float], *, stopped_early: bool = False) -> Estima
 
 
 @cache
-def _widening(repeats: int, comparisons: int) -> float:
-    """The factor by which intervals grow so that all of `comparisons` hold together."""
+def _widening(freedom: float, comparisons: int) -> float:
+    """The factor by which intervals grow so that all of `comparisons` hold together.
+
+    This is Bonferroni's correction on Student's t. The width of a median's interval rests on
+    about sqrt(n) samples, so it has fewer degrees of freedom than a mean's; the callers'
+    numbers are those that keep the false alarms under 5% in simulation.
+    """
     if comparisons <= 1:
         return 1.0
     from scipy.special import stdtrit  # slow to import, and many reports never get here
 
-    # Bonferroni's correction on Student's t. The width of a median's interval
-    # rests on about sqrt(n) samples, so it has fewer degrees of freedom than a mean's.
-    freedom = min(repeats - 1, 4 + math.sqrt(repeats))
     tail = (1 - CONFIDENCE) / 2
     return float(stdtrit(freedom, tail / comparisons) / stdtrit(freedom, tail))
 
@@ -105,7 +114,8 @@ def ratio(top: Estimate | None, bottom: Estimate | None, comparisons: int = 1) -
     if top.interval is None or bottom.interval is None:
         return Ratio(value, None)
 
-    widening = _widening(min(top.count, bottom.count), comparisons)
+    repeats = min(top.count, bottom.count)
+    widening = _widening(min(repeats - 1, 4 + math.sqrt(repeats)), comparisons)
     if top.median == 0:
         highest = widening * top.interval[1]
         return Ratio(0, (0, highest / bottom.interval[0] if bottom.interval[0] > 0 else math.inf))
@@ -118,3 +128,16 @@ def ratio(top: Estimate | None, bottom: Estimate | None, comparisons: int = 1) -
     shrink = math.exp(-widening * math.hypot(top_down, bottom_up))
     inverse_growth = math.exp(-widening * math.hypot(top_up, bottom_down))
     return Ratio(value, (value * shrink, value / inverse_growth if inverse_growth else math.inf))
+
+
+def paired_ratio(ratios: list[float], comparisons: int, *, stopped_early: bool = False) -> Ratio:
+    """The median of at least LEAST_REPEATS positive ratios, each from one pair of repeats."""
+    found = estimate(map(math.log, ratios), stopped_early=stopped_early)
+    assert found is not None
+    assert found.interval is not None
+    widening = _widening(math.sqrt(found.count), comparisons)
+    low, high = (
+        math.exp(min(found.median + widening * (end - found.median), _LARGEST_EXPONENT))
+        for end in found.interval
+    )
+    return Ratio(math.exp(found.median), (low, high))

@@ -21,7 +21,7 @@ MACHINE = "machine"
 # What a user is given. Any other parameter is a setting, which the user may choose.
 SCENARIO_PARAMS = frozenset(
     {MACHINE, "threads", "placement", "cs", "ncs", "lines", "reads", "duration"}
-    | {"workload", "timeslice", "latency", "settle"}
+    | {"workload", "timeslice", "profile", "sample_every", "settle"}
 )
 _MACHINE_IDENTITY = ("platform", "brand", "family", "model", "threads", "cores", "packages")
 _PRECISION = re.compile(r"\bprecision=(?!none\b)", re.IGNORECASE)
@@ -170,7 +170,9 @@ class Sweep:
     @cached_property
     def headline_metrics(self) -> list[str]:
         """The numbers that the experiment puts first, measured or not."""
-        names = self.experiment.chart_metrics or list(self.experiment.metrics)[:3]
+        names = self.experiment.chart_metrics
+        if not names and not self.has("verdict"):
+            names = list(self.experiment.metrics)[:3]
         return [name for name in names if self.metric(name).kind in ("real", "count")]
 
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from barebench.stats.baseline import Baseline
-from barebench.stats.intervals import Ratio, ratio
+from barebench.stats.intervals import Ratio
+from barebench.stats.pairs import point_ratio
 from barebench.stats.points import Point, Sweep, group
 
 THROUGHPUT = "ops_per_s"
@@ -21,7 +22,7 @@ class Pick:
     metric: str
     ties: list[Point]  # not shown to be worse
     unjudged: list[Point]  # either side has too few repeats to tell
-    runner_up: Point | None
+    runner_up: Point | None  # None also if it is the baseline
     lead: Ratio | None
     over_baseline: Ratio | None
 
@@ -54,21 +55,21 @@ def pick(points: Sequence[Point], metric: str, baseline: Baseline, among: int) -
     best, *others = ranked
     # Any of the settings could have come first, and is then set against each of the others.
     pairs = among * (among - 1) // 2
-    leads = [ratio(best.estimate(metric), other.estimate(metric), pairs) for other in others]
+    leads = [point_ratio(best, other, metric, pairs) for other in others]
     ties, unjudged = [], []
     for other, lead in zip(others, leads, strict=True):
         if lead is None:  # the other did nothing at all
             ties += [other] * (best.median(metric) == 0)
         elif lead.interval is None:
             unjudged.append(other)
-        elif not lead.differs:
+        elif not lead.differs or lead.value < 1:
             ties.append(other)
     return Pick(
         best,
         metric,
         ties,
         unjudged,
-        runner_up=others[0] if others else None,
+        runner_up=others[0] if others and others[0] is not baseline.of(best) else None,
         lead=leads[0] if leads else None,
         over_baseline=baseline.ratio(best, metric, among - 1),
     )
@@ -88,8 +89,7 @@ def findings(sweep: Sweep, baseline: Baseline) -> list[Finding]:
         frugal = pick(fast, EFFICIENCY, baseline, among)
         kept = None
         if frugal and frugal.point is not fastest.point:
-            speeds = frugal.point.estimate(THROUGHPUT), fastest.point.estimate(THROUGHPUT)
-            kept = ratio(*speeds, among - 1)
+            kept = point_ratio(frugal.point, fastest.point, THROUGHPUT, among - 1)
         efficient = pick(candidates, EFFICIENCY, baseline, among)
         found.append(Finding(candidates, fastest, efficient, frugal, kept))
     return found
