@@ -12,6 +12,7 @@
 
 struct watcher {
     uint64_t watched_ticks, lost_ticks, longest_ticks, over_guideline;
+    uint64_t reading_ticks;
     struct histogram gaps_ns;
 };
 
@@ -25,26 +26,39 @@ static uint64_t ns_from_ticks(uint64_t ticks)
     return (uint64_t)(seconds_from_ticks(ticks) * 1e9 + 0.5);
 }
 
+// The least that one reading of the TSC takes, at the speed that the point has set.
+static uint64_t reading_ticks(void)
+{
+    uint64_t least = UINT64_MAX;
+    for (unsigned i = 0; i < 16; i++) {
+        uint64_t before = cpu_tsc();
+        least = MIN(least, cpu_tsc() - before);
+    }
+    return MAX(least, 1);
+}
+
 static void watch(void *argument, const struct spell *spell)
 {
     const struct noise *noise = argument;
     struct watcher *watcher = noise->watchers[spell->worker];
-    uint64_t start = cpu_tsc(), now = start;
-    // The readings run on across the counting, so there is no moment when a gap would be missed.
+    if (!watcher->reading_ticks)
+        watcher->reading_ticks = reading_ticks();
+    uint64_t now;
     do {
+        // A fresh reading: the time spent on counting one gap must not become the next.
+        uint64_t start = now = cpu_tsc();
         uint64_t of_interest = MIN(noise->threshold_ticks, watcher->longest_ticks + 1);
         uint64_t gap = cpu_watch_tsc(&now, of_interest, spell->deadline);
         watcher->longest_ticks = MAX(watcher->longest_ticks, gap);
+        watcher->watched_ticks += now - start;
         if (spell->measured && gap >= noise->threshold_ticks) {
             watcher->lost_ticks += gap;
             watcher->over_guideline += gap > noise->guideline_ticks;
             histogram_add(&watcher->gaps_ns, ns_from_ticks(gap));
         }
     } while (now < spell->deadline);
-    if (spell->measured)
-        watcher->watched_ticks += now - start;
-    else
-        watcher->longest_ticks = 0;
+    if (!spell->measured)
+        watcher->longest_ticks = watcher->watched_ticks = 0;
 }
 
 static void report(struct trial *trial, const struct noise *noise, size_t count)
@@ -56,6 +70,11 @@ static void report(struct trial *trial, const struct noise *noise, size_t count)
     uint64_t *longest_ns = gaps + count, *lost_ns = longest_ns + count;
     for (size_t i = 0; i < count; i++) {
         const struct watcher *one = noise->watchers[i];
+        if (noise->threshold_ticks < 2 * one->reading_ticks) {
+            trial_skip(trial, "a reading of the TSC takes %llu ns: `threshold` must be twice that",
+                       (unsigned long long)ns_from_ticks(one->reading_ticks));
+            return;
+        }
         all->watched_ticks += one->watched_ticks;
         all->lost_ticks += one->lost_ticks;
         all->over_guideline += one->over_guideline;

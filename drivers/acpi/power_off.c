@@ -2,6 +2,7 @@
 #include "drivers/acpi/acpi.h"
 #include "drivers/acpi/aml.h"
 #include "drivers/acpi/guard.h"
+#include "platform/record.h"
 
 #define POWER_OFF_LIMIT_US UINT64_C(5000000)
 #define RESET_WAIT_MS 500
@@ -28,6 +29,7 @@ void acpi_power_off(void)
         aml_guard("preparing to power off", prepare_to_sleep, NULL, AML_STEP_LIMIT_US);
     if (aml_s5_sleep_types(&acpi_gbl_sleep_type_a, &acpi_gbl_sleep_type_b))
         aml_guard("powering off", enter_s5, NULL, POWER_OFF_LIMIT_US);
+    record_warning("ACPI: the firmware has no way to power off that works");
 }
 
 void acpi_reboot(void)

@@ -34,7 +34,7 @@ acpica_objects = $(ACPICA_COMPONENTS:%=build/obj/$(1)/acpica-%.o)
 define acpica
 $(call flavour,$(1),$(2),$(3))
 $(call objects,$(1),$(4)): $(ACPICA_PORT) | $(ACPICA_READY)
-build/obj/$(1)/acpica-%.o: $(ACPICA_PORT) | $(ACPICA_READY)
+build/obj/$(1)/acpica-%.o: $(ACPICA_PORT) mk/targets/acpica.mk mk/targets/kernel.mk | $(ACPICA_READY)
 	@mkdir -p $$(@D)
 	@$(2) $$($(3)) -Os -g1 -w -fno-strict-aliasing -r -nostdlib -o $$@ \
 		$$$$(ls $(ACPICA_TREE)/drivers/acpi/acpica/$$**.c | grep -v '/utprint\.c')

@@ -20,9 +20,10 @@ def pct(space):
 
 
 def boot(folder, tables, *lines, **options):
-    """Also proves that the machine still powers off: the emulator must end by itself."""
+    """The records and ACPI's warnings. Whatever the tables do, ACPI must power the machine off."""
     records = emulated.boot(*lines, extra_args=t.qemu_arguments(folder, tables), **options)
     warnings = [record["message"] for record in native.of_type(records, "warning")]
+    assert not any("power off" in warning for warning in warnings)
     return records, "\n".join(warning for warning in warnings if warning.startswith("ACPI"))
 
 

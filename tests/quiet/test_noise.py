@@ -69,3 +69,12 @@ def test_gaps_below_the_threshold_show_only_as_the_longest(plants):
     (row,) = modelled.model_rows("haswell-2s", line, **plants)
     assert (row["gaps"], row["lost_us"], row["guideline"]) == (0, 0, "met")
     assert row["longest_gap_us"] == pytest.approx(5 if plants else 0, abs=0.1)
+
+
+def test_threshold_that_the_loop_itself_would_cross_is_skipped():
+    line = "run noise threshold=200ns,2us threads=1 duration=1ms repeat=1"
+    rows = {
+        row["threshold"]: row for row in modelled.model_rows("haswell-2s", line, tsc_cycles=999)
+    }
+    assert (rows["200ns"]["status"], rows["2us"]["gaps"]) == ("skipped", 0)
+    assert "a reading of the TSC takes" in rows["200ns"]["reason"]

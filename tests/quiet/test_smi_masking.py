@@ -55,6 +55,7 @@ def test_noise_sees_no_interrupt_and_no_smi_in_the_kernel(plans):
     assert all(len(row["thread_gaps"]) == 2 for row in plans["noise"])
 
 
+@pytest.mark.full
 def test_enables_found_clear_stay_clear():
     """This OVMF has no SMI handler, and an SMI would hang it."""
     commands = (f"run raise-smi smm=mask {ONCE}", f"run raise-smi {ONCE}")

@@ -44,9 +44,9 @@ void pci_each(void (*visit)(struct pci_address address, void *context), void *co
     visit((struct pci_address){0}, context);
 }
 
-uint64_t pci_bar(struct pci_address address, unsigned index, bool *in_memory)
+uint64_t pci_bar(struct pci_address function, unsigned index, bool *in_memory)
 {
-    (void)address;
+    (void)function;
     *in_memory = true;
     return index == 0 ? BAR : 0;
 }
