@@ -24,6 +24,14 @@ void word_store(word_t *word, uint64_t value, enum order order)
     spend(order == SEQ_CST ? plants.atomic_cycles : ACCESS_CYCLES);
 }
 
+void word_store_byte(word_t *word, uint8_t value, enum order order)
+{
+    NOTE_POSITION();
+    line_to_write(word);
+    word->value = with_bits(word->value, 7, 0, value);
+    spend(order == SEQ_CST ? plants.atomic_cycles : ACCESS_CYCLES);
+}
+
 static uint64_t exchange(word_t *word, uint64_t value)
 {
     uint64_t old = word->value;
@@ -38,6 +46,14 @@ uint64_t word_swap(word_t *word, uint64_t value, enum order order)
     NOTE_POSITION();
     line_to_write(word);
     return exchange(word, value);
+}
+
+uint8_t word_swap_byte(word_t *word, uint8_t value, enum order order)
+{
+    (void)order;
+    NOTE_POSITION();
+    line_to_write(word);
+    return (uint8_t)exchange(word, with_bits(word->value, 7, 0, value));
 }
 
 uint64_t word_add(word_t *word, uint64_t amount, enum order order)

@@ -1,5 +1,6 @@
 #include "host/native/model/part.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -94,7 +95,7 @@ static void find_intel_clocks(void)
     double stated_mhz = bits(dumped_cpuid(dump.cpus, 0x16, 0).eax, 15, 0);
     if (stated_mhz < 100)
         stated_mhz = brand_mhz() > 0 ? brand_mhz() : FALLBACK_BASE_MHZ;
-    unsigned base = bits(info, 15, 8) ?: (unsigned)(stated_mhz / part.bus_mhz + 0.5);
+    unsigned base = bits(info, 15, 8) ?: (unsigned)lround(stated_mhz / part.bus_mhz);
     unsigned lowest = bits(info, 47, 40) ?: 8;
     part.base_mhz = base * part.bus_mhz;
     part.min_mhz = MIN(lowest, base) * part.bus_mhz;
