@@ -1,6 +1,7 @@
 """The `barebench` command. docs/cli.md describes it."""
 
 import contextlib
+import io
 import json
 import signal
 import sys
@@ -13,6 +14,7 @@ import typer
 from barebench import session
 from barebench.doctor import examine
 from barebench.errors import BarebenchError, UsageError
+from barebench.export import TABLE_NAMES
 from barebench.folder import ResultFolder
 from barebench.image import build_image
 from barebench.inspection import inspect_path
@@ -25,7 +27,7 @@ from barebench.progress import describe_plan
 from barebench.rehearsal import print_check
 from barebench.resume import remainder
 from barebench.starter import starter_plan, write_starter
-from barebench.stream import log_path
+from barebench.stream import LOG_NAME, log_path
 from barebench.targets import EMULATORS, Target
 from barebench.terminal import complain, console, say, warn
 
@@ -68,11 +70,20 @@ def complete_target(incomplete: str) -> list[str]:
     return [name for name in names if name.startswith(incomplete)]
 
 
+def spare_inputs(output: Path | None) -> Path | None:
+    if output and (output.suffix == ".toml" or output.name in (LOG_NAME, *TABLE_NAMES)):
+        raise UsageError(f"-o {output}: that is the name of a plan or of results; choose another")
+    return output
+
+
 PLAN = typer.Argument(
     metavar="PLAN", help="A TOML file, or a built-in plan's name.", autocompletion=complete_plan
 )
 Folder = Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The result folder.")]
-Page = Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="The HTML file.")]
+Page = Annotated[
+    Path | None,
+    typer.Option("-o", "--output", metavar="FILE", help="The HTML file.", callback=spare_inputs),
+]
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a key throughout the plan."),
@@ -154,7 +165,10 @@ def run(
 
 @app.command()
 def image(
-    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The image.")],
+    output: Annotated[
+        Path,
+        typer.Option("-o", "--output", metavar="FILE", help="The image.", callback=spare_inputs),
+    ],
     plan: Annotated[str | None, PLAN] = None,
     loader: LoaderOption = None,
     overrides: Overrides = None,
@@ -173,7 +187,7 @@ def image(
         raise UsageError("--set and --resume need a PLAN")
     if plan is not None:
         checked = load_plan(plan, overrides or ())
-        rest = remainder(checked, read_folder(resume), resume) if resume else checked
+        rest = remainder(checked, read_folder(resume).results(), resume) if resume else checked
         if not rest:
             raise UsageError(f"nothing is missing from {resume}, so no image is needed")
         if "replay" not in rest.header.settings:
@@ -229,7 +243,7 @@ def compare(
     output: Page = None,
 ) -> None:
     """Match the points of two runs, and give their ratios."""
-    runs = read_folder(first), read_folder(second)
+    runs = read_folder(first).results(), read_folder(second).results()
     from barebench.compare import compare as compare_results
 
     compare_results(*runs, output, console())
@@ -324,6 +338,8 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="barebench")
     except BarebenchError as error:

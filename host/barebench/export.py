@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import functools
 import json
 import os
 import re
@@ -26,8 +27,11 @@ NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 def cell(value: Any) -> Any:
     """The value in a form that a spreadsheet will not take for a formula."""
-    if type(value) is not str:
-        return value
+    return text_cell(value) if type(value) is str else value
+
+
+@functools.lru_cache(maxsize=4096)
+def text_cell(value: str) -> str:
     if FORMULA.match(value) and not NEGATIVE_NUMBER.fullmatch(value):
         value = "'" + value
     return printable(value)
@@ -59,8 +63,10 @@ def write_tables(results: Results, folder: Path) -> None:
         ("histograms.csv", True, ["lower_bound", "count"]),
     ):
         if any(series_of(results, histograms)):
-            header = ["experiment", *columns.param_titles, "rep", "platform", *ORIGIN, "metric", "unit"]
-            write_csv(folder / name, header + tail, tidy_rows(results, columns, histograms))
+            params = chosen_params(results)
+            titles = [columns.param_titles[columns.params.index(param)] for param in params]
+            header = ["experiment", *titles, "rep", "platform", *ORIGIN, "metric", "unit", *tail]
+            write_csv(folder / name, header, tidy_rows(results, params, histograms))
 
 
 def write_csv(path: Path, header: list[str], rows: Iterable[list[Any]]) -> None:
@@ -111,9 +117,6 @@ class Columns:
     def header(self) -> list[str]:
         return ["experiment", *self.param_titles, *OUTCOME, *self.metric_titles, *ORIGIN]
 
-    def point(self, row: Row) -> list[Any]:
-        return [row.experiment, *map(row.params.get, self.params), row.rep, row.platform]
-
     def cells(self, row: Row) -> list[Any]:
         metrics = row.metrics
         for name, values in row.series.items():
@@ -122,8 +125,25 @@ class Columns:
                 metrics = metrics | {name: joined if len(joined) <= CELL_MAX else "see series.csv"}
         outcome = [row.status, row.reason, " ".join(row.flags)]
         measured = map(metrics.get, self.metrics)
-        cells = [*self.point(row), *outcome, *measured, row.attempt, row.boot, row.id]
+        cells = [*point(row, self.params), *outcome, *measured, row.attempt, row.boot, row.id]
         return [cell(value) for value in cells]
+
+
+def point(row: Row, params: list[str]) -> list[Any]:
+    return [row.experiment, *map(row.params.get, params), row.rep, row.platform]
+
+
+def chosen_params(results: Results) -> list[str]:
+    """The parameters that are not at their default throughout. The rest would only add bulk."""
+    settings = {
+        (row.experiment, *setting): None for row in results.rows for setting in row.params.items()
+    }
+    chosen = {}
+    for experiment, name, value in settings:
+        declared = results.experiments[experiment].params.get(name)
+        if not declared or declared.default != value:
+            chosen[name] = value
+    return list(chosen)
 
 
 def series_of(results: Results, histograms: bool) -> Iterator[tuple[Row, str]]:
@@ -133,10 +153,10 @@ def series_of(results: Results, histograms: bool) -> Iterator[tuple[Row, str]]:
                 yield row, name
 
 
-def tidy_rows(results: Results, columns: Columns, histograms: bool) -> Iterator[list[Any]]:
+def tidy_rows(results: Results, params: list[str], histograms: bool) -> Iterator[list[Any]]:
     for row, name in series_of(results, histograms):
         metric = results.experiments[row.experiment].metrics.get(name)
-        key = [*columns.point(row), row.attempt, row.boot, row.id, name, metric and metric.unit]
+        key = [*point(row, params), row.attempt, row.boot, row.id, name, metric and metric.unit]
         key = [cell(value) for value in key]
         values = row.series[name]
         pairs = zip(values[::2], values[1::2], strict=False) if histograms else enumerate(values)

@@ -7,6 +7,10 @@ class LineClosedError(Exception):
     """The far end is gone. The text says how, for the user."""
 
 
+class ProgramFailedError(LineClosedError):
+    """The program behind the line has ended with an error status."""
+
+
 class Line(Protocol):
     """A serial port, an emulator or a program."""
 

@@ -9,7 +9,7 @@ from barebench.errors import RunError, UsageError
 from barebench.export import write_tables
 from barebench.folder import REPORT_NAME, ResultFolder
 from barebench.results import Results
-from barebench.stream import LOG_NAME, Stream, read_chunks, read_results, read_stream
+from barebench.stream import LOG_NAME, Stream, read_records, read_stream
 from barebench.terminal import complain, console, say, warn
 from barebench.text import counted
 
@@ -25,7 +25,7 @@ def fill_folder(path: Path, resume: bool, fill: Callable[[ResultFolder], None]) 
             say(f"{path} has no results yet, so this starts from the beginning.")
         try:
             fill(folder)
-        except RunError as error:
+        except (RunError, OSError) as error:
             failure = str(error)
         except KeyboardInterrupt:
             failure = "interrupted"
@@ -80,32 +80,20 @@ def judge(results: Results) -> int:
     return 1 if failed or results.problems else 0
 
 
-def read_folder(folder: Path) -> Results:
+def read_folder(folder: Path) -> Stream:
     if not (folder / LOG_NAME).is_file():
         cure = "; `barebench collect` makes one from a log" if folder.is_file() else ""
         raise UsageError(f"{folder} is no result folder, since it has no {LOG_NAME}{cure}")
-    return read_results(folder)
+    return read_records(folder)
 
 
 def report_folders(folders: Sequence[Path], page: Path | None, figures: str | None) -> int:
     """Rebuilds one folder's files, or pools several into one page."""
-    if len(folders) == 1:
-        results = read_folder(folders[0])
-        if not page:
-            return publish(read_stream(folders[0]), results, folders[0], figures)
-    else:
-        results = pool(folders)
+    stream = read_folder(folders[0])
+    for folder in folders[1:]:
+        stream.extend(read_folder(folder))
+    results = stream.results()
+    if len(folders) == 1 and not page:
+        return publish(stream, results, folders[0], figures)
     present(results, page or folders[0] / POOLED_NAME, figures)
     return judge(results)
-
-
-def pool(folders: Sequence[Path]) -> Results:
-    """The report pools the boots of one machine, and keeps other machines apart."""
-    for folder in folders:
-        read_folder(folder)
-    stream = Stream()
-    for folder in folders:
-        for data in read_chunks(folder / LOG_NAME):
-            stream.feed(data)
-        stream.finish()
-    return stream.results()

@@ -19,6 +19,7 @@ DEFAULT_BAUD = 115200
 READ_S = 0.02
 WRITE_S = 30
 RECONNECT_S = 15
+LOCK_FOLDER = Path("/var/lock")
 
 # pyserial lets some failures through as they come.
 PORT_ERRORS = (OSError, termios.error)
@@ -78,6 +79,8 @@ class SerialLine:
             self._port.close()
 
     def _open(self) -> serial.Serial:
+        if has_lock_file(self._name):
+            raise OSError(errno.EBUSY, "locked")
         port = serial.serial_for_url(self._name, self._baud, timeout=0, do_not_open=True)
         if "://" not in self._name:
             port.exclusive = True
@@ -101,6 +104,15 @@ class SerialLine:
                     say(f"{self._name} is back", stderr=True)
                     return
         raise LineClosedError(f"lost {self._name}: it was unplugged or closed ({cause})")
+
+
+def has_lock_file(device: str) -> bool:
+    """Whether a living program has claimed the port as minicom does, which the OS cannot see."""
+    try:
+        lock = LOCK_FOLDER / f"LCK..{Path(device).resolve().name}"
+        return Path("/proc", str(int(lock.read_bytes().split()[0]))).exists()
+    except (OSError, ValueError, IndexError):
+        return False
 
 
 def explain(name: str, error: Exception) -> str:

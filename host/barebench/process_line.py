@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from barebench.errors import UsageError
-from barebench.line import LineClosedError
+from barebench.line import LineClosedError, ProgramFailedError
 
 GRACE_S = 2
 STDERR_TAIL_BYTES = 2000
@@ -81,7 +81,7 @@ class ProcessLine:
             if readable:
                 if data := os.read(self._output, 1 << 16):
                     return data
-                raise LineClosedError(self._ending())
+                raise self._ending()
             if not writable:
                 return b""
 
@@ -115,7 +115,8 @@ class ProcessLine:
         except BrokenPipeError:
             self._unsent.clear()
 
-    def _ending(self) -> str:
+    def _ending(self) -> LineClosedError:
+        status = 0
         try:
             status = self.process.wait(GRACE_S)
         except subprocess.TimeoutExpired:
@@ -127,4 +128,5 @@ class ProcessLine:
         descriptor = self._stderr.fileno()
         start = max(0, os.fstat(descriptor).st_size - STDERR_TAIL_BYTES)
         said = os.pread(descriptor, STDERR_TAIL_BYTES, start).decode(errors="replace").strip()
-        return f"{self.name} {how}" + (f": {said}" if said else "")
+        kind = ProgramFailedError if status > 0 else LineClosedError
+        return kind(f"{self.name} {how}" + (f": {said}" if said else ""))

@@ -9,7 +9,8 @@ from barebench.completeness import machine_difference
 from barebench.dialogue import CTRL_C, Dialogue, Patience
 from barebench.errors import RunError, UsageError
 from barebench.folder import ResultFolder
-from barebench.line import Line, LineClosedError
+from barebench.framing import UNENDED_MAX, Deframer
+from barebench.line import Line, LineClosedError, ProgramFailedError
 from barebench.listener import Listener
 from barebench.plan import Plan
 from barebench.progress import ProgressView
@@ -37,6 +38,9 @@ def listening(
             listener.log(listener.unended)
         if isinstance(error, LineClosedError):
             deframer = listener.stream.deframer
+            # One of our own programs that fails without a word has refused its arguments.
+            if isinstance(error, ProgramFailedError) and not (listener.position or patience.lossy):
+                raise UsageError(str(error)) from error
             garbage = f"; {deframer.why_empty()}" if deframer.garbled else ""
             raise RunError(f"{error}{garbage}") from error
         raise
@@ -100,13 +104,8 @@ def pick_up(dialogue: Dialogue, folder: ResultFolder, earlier: Results) -> bool:
     held = bytearray()
     listener.log, view = held.extend, listener.watch
     listener.watch = lambda records: None
-    try:
-        while not listener.position:
-            dialogue.poll()
-    except LineClosedError as error:
-        if not listener.stream.deframer.bytes_seen and not dialogue.patience.lossy:
-            raise UsageError(str(error)) from error
-        raise
+    while not listener.position:
+        dialogue.poll()
     boot = dialogue.position.boot
     plans = [plan for known in earlier.boots if known.id == boot.id for plan in known.plans]
     ours = dialogue.patience.lossy and bool(plans)
@@ -194,17 +193,14 @@ def collect_log(log: Path, folder: ResultFolder) -> None:
     if log.exists() and log.samefile(folder.log_path):
         raise UsageError(f"{log} is the folder's own log; `barebench report` rebuilds the rest")
     # Nothing is copied until it is clear that the file is a log.
-    stream = Stream()
-    held: list[bytes] = []
-    for data in read_chunks(log):
-        if not stream.boots:
-            stream.feed(data)
-            held = [*held[-1:], data]
-        else:
-            held.append(data)
-        while stream.boots and held:
-            folder.append(held.pop(0))
-    stream.finish()
-    if not stream.boots:
-        raise RunError(f"{log} has no records: {stream.deframer.why_empty()}")
-    folder.append(b"".join(held))
+    deframer, chunks, held = Deframer(), read_chunks(log), b""
+    for data in chunks:
+        held = held[-UNENDED_MAX:] + data
+        if deframer.feed(data):
+            break
+    else:
+        if not deframer.finish():
+            raise RunError(f"{log} has no records: {deframer.why_empty()}")
+    folder.append(held)
+    for data in chunks:
+        folder.append(data)

@@ -69,6 +69,12 @@ class Stream:
         for frame in self.deframer.finish():
             self.add(frame)
 
+    def extend(self, other: "Stream") -> None:
+        self.deframer.damaged_lines += other.deframer.damaged_lines
+        for boot in other.boots:
+            for number in sorted(boot.bodies):
+                self.add((boot.id, number, boot.bodies[number]))
+
     def results(self) -> Results:
         # Nothing built here has a cycle, and the collector's passes would double the time.
         collecting = gc.isenabled()
@@ -93,7 +99,7 @@ def log_path(folder_or_log: Path) -> Path:
 
 def read_chunks(path: Path) -> Iterator[bytes]:
     try:
-        with path.open("rb") as log:
+        with path.open("rb", buffering=0) as log:
             while data := log.read(READ_BYTES):
                 yield data
     except OSError as error:
@@ -108,9 +114,14 @@ def read_stream(folder_or_log: Path) -> Stream:
     return stream
 
 
-def read_results(folder_or_log: Path) -> Results:
-    """What a result folder or a saved log holds. It is an error if that is no record at all."""
+def read_records(folder_or_log: Path) -> Stream:
+    """As `read_stream`, but it is an error if there is no record at all."""
     stream = read_stream(folder_or_log)
     if not stream.boots:
         raise RunError(f"{log_path(folder_or_log)} has no records: {stream.deframer.why_empty()}")
-    return stream.results()
+    return stream
+
+
+def read_results(folder_or_log: Path) -> Results:
+    """What a result folder or a saved log holds."""
+    return read_records(folder_or_log).results()

@@ -51,6 +51,10 @@ class Relay:
         self._unended = b""
 
     def pump(self, source, sink, stop):
+        with contextlib.suppress(LineClosedError):
+            self._pump(source, sink, stop)
+
+    def _pump(self, source, sink, stop):
         unsent = b""
         while not stop.is_set():
             data = self.machine.read(0 if unsent else 0.002)
@@ -92,5 +96,4 @@ class Relay:
 if __name__ == "__main__":
     loss = float(sys.argv[1])
     relay = Relay(ProcessLine(sys.argv[2:], name="the machine"), Damage(loss), Damage(loss, 2))
-    with contextlib.suppress(LineClosedError):
-        relay.pump(0, 1, threading.Event())
+    relay.pump(0, 1, threading.Event())

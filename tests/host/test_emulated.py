@@ -60,6 +60,11 @@ def test_a_panic_and_a_hung_point_get_function_names(barebench, table, tmp_path)
     assert [row["status"] for row in table("out")] == ["failed"]
 
 
+def test_a_processor_that_qemu_does_not_know_is_a_wrong_call(barebench):
+    done = barebench("run", "demo", "--on", "qemu", "--cpu", "z80", "-o", "out")
+    assert (done.status, "z80" in done.err) == (2, True)
+
+
 def test_an_emulator_that_never_starts_is_given_up_and_ended(barebench, tmp_path):
     stopped = f"-S -name {shlex.quote(str(tmp_path))}"
     done = barebench(

@@ -12,7 +12,6 @@ import pytest
 import serial
 
 from barebench import dialogue, listener, ports
-from barebench.line import LineClosedError
 from host.machines import (
     all_repeats,
     native_machine,
@@ -196,7 +195,7 @@ def test_a_pyserial_url(barebench, table, machine, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
 
         def serve():
-            with server.accept()[0] as peer, contextlib.suppress(LineClosedError, OSError):
+            with server.accept()[0] as peer, contextlib.suppress(OSError):
                 Relay(machine).pump(peer.fileno(), peer.fileno(), threading.Event())
 
         thread = threading.Thread(target=serve, daemon=True)
@@ -223,6 +222,14 @@ def test_a_busy_port_gets_its_cure(barebench):
     with terminal_that_has_said(b"") as port, serial.Serial(port, exclusive=True):
         done = barebench("collect", port, "-o", "out")
     assert (done.status, f"fuser -v {port}" in done.err) == (2, True)
+
+
+def test_a_port_that_minicom_has_locked_is_busy(barebench, monkeypatch, tmp_path):
+    monkeypatch.setattr(ports, "LOCK_FOLDER", tmp_path)
+    with terminal_that_has_said(b"") as port:
+        (tmp_path / f"LCK..{port.rpartition('/')[2]}").write_text(f"{os.getpid():10} minicom\n")
+        done = barebench("collect", port, "-o", "out")
+    assert (done.status, "busy" in done.err) == (2, True)
 
 
 def test_a_forbidden_port_gets_its_cure(barebench, monkeypatch):

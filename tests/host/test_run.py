@@ -8,6 +8,9 @@ import pytest
 
 from barebench.folder import ResultFolder
 from barebench.stream import read_results
+from native import ROOT
+
+DUMPS = ROOT / "tests" / "dumps"
 from host.machines import all_repeats, repeats, started, wait_for_rows, write_plan
 
 FILES = {"stream.log", "machine.json", "results.csv", "report.html"}
@@ -80,6 +83,7 @@ class TestFolders:
         for done in run(), barebench("collect", "saved.log", "-o", "out"):
             assert (done.status, "--resume" in done.err) == (2, True)
         assert barebench("collect", "out/stream.log", "-o", "out", "--resume").status == 2
+        assert barebench("report", "out", "-o", "out/stream.log").status == 2
         assert run("--resume").status == 0
         assert contents(tmp_path / "out") == before
 
@@ -181,3 +185,48 @@ def test_a_failed_point_gives_status_1(barebench, table, tmp_path):
 def test_a_wrong_target_is_a_wrong_call(barebench, tmp_path, target):
     assert barebench("run", "demo", "--on", target, "-o", "out").status == 2
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.usefixtures("no_report")
+class TestModel:
+    ON = ("--on", f"model:{DUMPS / 'haswell-2s.txt'}")
+
+    def test_plants_reach_it(self, barebench, table, tmp_path):
+        plants = ["--plant", "smi_every_ns=100000", "--plant", "smi_ns=1000"]
+        assert barebench("run", write_plan(tmp_path), *self.ON, *plants, "-o", "out").status == 0
+        assert {(row["platform"], row["flags"]) for row in table("out")} == {("model", "smi")}
+        done = barebench("run", "plan.toml", *self.ON, "--plant", "no_such=1", "-o", "other")
+        assert (done.status, "no_such" in done.err) == (2, True)
+
+    def test_a_resumed_plan_stops_for_precision_where_a_whole_one_does(
+        self, barebench, table, tmp_path
+    ):
+        command = ["run", write_plan(tmp_path, more='precision = "5%"'), *self.ON, "-o", "out"]
+        assert barebench(*command).status == 0
+        whole = [row["id"] for row in table("out")]
+        assert 10 < len(whole) < 100
+        cut_log(tmp_path / "out", 7)
+        assert barebench(*command, "--resume").status == 0
+        assert [row["id"] for row in table("out")] == whole
+
+    def test_check_counts_for_the_machine_and_names_skips(self, barebench, tmp_path):
+        (tmp_path / "plan.toml").write_text(
+            '[[run]]\nexperiment = "locks"\nthreads = "1..max"\nwait = ["pause", "umwait"]\n'
+            'duration = ["1s", "2s"]\nrepeat = 3'
+        )
+        assert (
+            barebench("run", write_plan(tmp_path, name="b.toml"), *self.ON, "-o", "b").status == 0
+        )
+        threads = json.loads((tmp_path / "b/machine.json").read_text())["threads"]
+        done = barebench("check", "plan.toml", "--machine", DUMPS / "haswell-2s.txt")
+        assert done.status == 0
+        assert done.out.startswith(f"{4 * threads} points, {12 * threads} repeats, about ")
+        assert f"{2 * threads} of {4 * threads} points would be skipped" in done.out
+        assert "umwait" in done.out.lower()
+
+    def test_a_dump_is_written_and_inspected(self, barebench):
+        assert barebench("run", "dump", *self.ON, "-o", "out").status == 0
+        original = barebench("inspect", DUMPS / "haswell-2s.txt", "--json")
+        assert json.loads(original.out)["packages"] == 2
+        copy = barebench("inspect", "out/dump.txt", "--json")
+        assert json.loads(copy.out)["threads"] == json.loads(original.out)["threads"]

@@ -1,0 +1,30 @@
+"""What earlier releases wrote must open whole. Never change a sample: add another."""
+
+import json
+
+from barebench.plan import check_plan, load_plan
+from barebench.stream import read_results
+from native import ROOT
+
+V1 = ROOT / "tests" / "samples" / "v1"
+
+
+def test_a_log_of_format_1(barebench, table, tmp_path):
+    done = barebench("collect", V1 / "stream.log", "-o", "out")
+    assert (done.status, done.err) == (0, "")
+    expected = table(V1, "expected.csv")
+    assert [{key: row[key] for key in expected[0]} for row in table("out")] == expected
+    assert json.loads((tmp_path / "out/machine.json").read_text())["threads"] == 8
+    assert len(table("out", "histograms.csv")) == 8
+    assert "Format 1: 3.7 µs sections" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_plan_of_format_1_still_resumes_its_log(barebench, no_report, tmp_path):
+    assert check_plan(load_plan(str(V1 / "plan.toml")))["total"] == 4
+    log = (V1 / "stream.log").read_bytes()
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/stream.log").write_bytes(log[: log.rindex(b'"type":"begin"')])
+    model = f"model:{ROOT / 'tests/dumps/haswell-2s.txt'}"
+    assert barebench("run", V1 / "plan.toml", "--on", model, "-o", "out", "--resume").status == 0
+    resumed, whole = read_results(tmp_path / "out"), read_results(V1)
+    assert [row.id for row in resumed.rows] == [row.id for row in whole.rows]
