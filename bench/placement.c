@@ -117,8 +117,9 @@ static uint64_t placement_key(enum placement placement, unsigned cpu)
     return (uint64_t)order[0] << 48 | (uint64_t)order[1] << 32 | (uint64_t)order[2] << 16 | cpu;
 }
 
-static unsigned placement_size(const struct value *placement)
+unsigned placement_size(const struct trial *trial)
 {
+    const struct value *placement = trial_value(trial, "placement");
     if (placement->number == LISTED)
         return placement->high;
     unsigned size = 0;
@@ -130,7 +131,7 @@ static unsigned placement_size(const struct value *placement)
 bool placement_fill(struct trial *trial, const unsigned **cpus, unsigned *count)
 {
     const struct value *placement = trial_value(trial, "placement");
-    unsigned size = placement_size(placement);
+    unsigned size = placement_size(trial);
     if (!size)
         return trial_skip(trial, "this machine has no %s", placement->text);
     unsigned *order = trial_alloc(trial, ANY_NODE, size * sizeof *order);
@@ -202,7 +203,7 @@ static const struct value *resolve_threads(const struct trial *trial, const stru
 {
     static struct short_text text;
     static struct value resolved = {.text = text.text};
-    unsigned size = placement_size(trial_value(trial, "placement"));
+    unsigned size = placement_size(trial);
     if (value->kind == THREADS_IF_ROOM && value->number > size)
         return NULL;
     if (value->kind != THREADS_TIMES_MAX)

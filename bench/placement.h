@@ -19,6 +19,9 @@ extern const struct param_type placement_type, threads_type;
 
 const char *placement_name(size_t index);
 
+// How many processors the placement has here.
+unsigned placement_size(const struct trial *trial);
+
 // The processors of the first `threads` places, or of all the places if there
 // are fewer. Skips the trial if the placement does not suit the machine.
 bool placement_fill(struct trial *trial, const unsigned **cpus, unsigned *count);

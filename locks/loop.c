@@ -42,16 +42,18 @@ uint64_t read_section(struct worker *worker, uint64_t chain, uint64_t cycles)
 
 void hold_begin(struct worker *worker)
 {
-    const struct state_switch *change = worker->hold_switches[cpu_index()];
-    if (change)
-        state_enter(change);
+    if (worker->hold_state)
+        thread_set_state(STATE_OF_PHASE, worker->hold_state);
+    if (worker->waiter.setup->policy->adapts)
+        worker->held_since = cpu_tsc();
 }
 
 void hold_end(struct worker *worker)
 {
-    const struct state_switch *change = worker->hold_switches[cpu_index()];
-    if (change)
-        state_leave(change);
+    if (worker->waiter.setup->policy->adapts)
+        worker->held_ticks = cpu_tsc() - worker->held_since;
+    if (worker->hold_state)
+        thread_set_state(STATE_OF_PHASE, NULL);
 }
 
 void delegated_increment(void *argument)
@@ -63,12 +65,12 @@ void delegated_increment(void *argument)
 void delegated_section(void *argument)
 {
     struct worker *worker = argument;
-    if (worker->hold_switches)
+    if (worker->hold_tracked)
         hold_begin(worker);
     if (worker->delegated_read)
         read_section(worker, 0, worker->delegated_cycles);
     else
         write_section(worker, 0, worker->delegated_cycles);
-    if (worker->hold_switches)
+    if (worker->hold_tracked)
         hold_end(worker);
 }

@@ -29,13 +29,15 @@ struct worker {
     struct lock *lock;
     struct context *context;
     struct protected_data *data;
-    const struct state_switch *const *hold_switches; // by processor; NULL if there are none
+    bool hold_tracked;                            // the start and the end of holding matter
+    const struct state_switch *const *hold_state; // by processor; NULL if holding changes none
     struct length cs, ncs;
     unsigned lines; // written beside the one with the count
     unsigned reads; // of every ALL_READS operations
     uint64_t random;
 
     uint64_t deadline, checked_at, check_ticks;
+    uint64_t held_since, held_ticks;
     uint64_t ops, read_ops;
     uint64_t torn_reads; // that a writer overlapped
 
@@ -83,7 +85,7 @@ ALWAYS_INLINE uint64_t write_section(const struct worker *worker, uint64_t chain
 
 uint64_t read_section(struct worker *worker, uint64_t chain, uint64_t cycles);
 
-// The holder's state, on whichever processor runs the section.
+// Called by whichever thread runs the worker's section.
 void hold_begin(struct worker *worker);
 void hold_end(struct worker *worker);
 
@@ -95,7 +97,7 @@ ALWAYS_INLINE void take(const struct lock_steps *steps, struct worker *worker, s
     else
         steps->acquire(worker->lock, me, &worker->waiter);
     wait_over(&worker->waiter);
-    if (unlikely(worker->hold_switches))
+    if (unlikely(worker->hold_tracked))
         hold_begin(worker);
 }
 
@@ -107,8 +109,10 @@ ALWAYS_INLINE void give_back(const struct lock_steps *steps, struct worker *work
     else
         steps->release(worker->lock, me, &worker->waiter);
     wait_over(&worker->waiter);
-    if (unlikely(worker->hold_switches))
+    if (unlikely(worker->hold_tracked)) {
         hold_end(worker);
+        waiter_note_hold(&worker->waiter, worker->held_ticks);
+    }
 }
 
 ALWAYS_INLINE void delegate(const struct lock_steps *steps, struct worker *worker,
@@ -119,6 +123,8 @@ ALWAYS_INLINE void delegate(const struct lock_steps *steps, struct worker *worke
     worker->delegated_read = reading;
     steps->execute(worker->lock, me, &worker->waiter, section, worker);
     wait_over(&worker->waiter);
+    if (unlikely(worker->hold_tracked))
+        waiter_note_hold(&worker->waiter, worker->held_ticks);
 }
 
 // For empty sections and untracked waiting: nothing but the lock and the increment.

@@ -1,44 +1,54 @@
 #include "locks/wait.h"
 
+#include "locks/waiting/sleepers.h"
+
 #define TURNS_IN_A_LONG_WAIT 1024
 
-void waiter_init(struct waiter *self, const struct wait_setup *setup,
-                 const struct state_switch *wait_switch)
+void waiter_init(struct waiter *self, const struct wait_setup *setup)
 {
-    const struct wait_policy *policy = setup->policy;
     *self = (struct waiter){
         .batch = 1,
-        .wakes = policy->wake && (!policy->takes_cstate || setup->sleep_needs_ipi),
-        .tracked = wait_switch || setup->patience_ticks || policy->timed,
-        .relax = policy->relax,
+        .wakes = setup->policy->lists_sleepers || setup->sleep_needs_ipi,
+        .tracked = setup->state || setup->patience_ticks || setup->policy->timed,
+        .relax = setup->policy->relax,
         .setup = setup,
-        .wait_switch = wait_switch,
     };
 }
 
-static void enter_state(struct waiter *self)
+// A mean in which the last eight or so count.
+static uint64_t running_mean(uint64_t mean, uint64_t latest)
 {
-    if (self->wait_switch) {
-        state_enter(self->wait_switch);
-        self->state_changes++;
-    }
+    return mean ? (7 * mean + latest) / 8 : latest;
+}
+
+void waiter_note_hold(struct waiter *self, uint64_t ticks)
+{
+    self->hold_ticks = running_mean(self->hold_ticks, ticks);
+}
+
+void wait_enter_state(struct waiter *self)
+{
+    if (self->in_state)
+        return;
+    self->in_state = true;
+    if (self->setup->state)
+        thread_set_state(STATE_OF_PHASE, self->setup->state);
     if (self->wait_cycles)
         self->cycles_at_start = frequency_read();
 }
 
 void wait_finish(struct waiter *self)
 {
-    self->waiting = false;
-    if (self->patient) {
-        self->patient = false;
-        return;
-    }
-    if (self->wait_cycles)
+    if (self->in_state && self->wait_cycles)
         frequency_add_since(self->wait_cycles, self->cycles_at_start);
-    if (self->wait_switch) {
-        state_leave(self->wait_switch);
-        self->state_changes++;
+    if (self->in_state && self->setup->state)
+        thread_set_state(STATE_OF_PHASE, NULL);
+    if (self->setup->policy->adapts) {
+        self->wait_ticks = running_mean(self->wait_ticks, cpu_tsc() - self->began);
+        self->waits_by_way[self->way]++;
+        self->way = 0;
     }
+    self->waiting = self->in_state = false;
 }
 
 // Notes that the thread waits. True while it is still to spin in its usual state.
@@ -50,12 +60,11 @@ static bool keep_track(struct waiter *self)
         self->patient = setup->patience_ticks;
         if (self->patient || setup->policy->timed)
             self->began = cpu_tsc();
-        if (!self->patient)
-            enter_state(self);
-    } else if (self->patient && cpu_tsc() - self->began >= setup->patience_ticks) {
-        self->patient = false;
-        enter_state(self);
+    } else if (self->patient) {
+        self->patient = cpu_tsc() - self->began < setup->patience_ticks;
     }
+    if (!self->patient && !setup->policy->adapts)
+        wait_enter_state(self);
     return self->patient;
 }
 
@@ -123,7 +132,29 @@ void back_off(struct waiter *self, uint64_t ticks)
     count_turn(self, ++self->turns);
 }
 
-void wake_waiters(struct waiter *self, const word_t *word)
+void wake_waiters(struct waiter *self, const word_t *word, unsigned most)
 {
-    self->setup->policy->wake(self->setup, word);
+    sleepers_wake(self->setup->sleepers, word, most);
+}
+
+void block(struct waiter *self, const word_t *word, uint64_t seen)
+{
+    if (!self->setup->policy->busy || (self->tracked && keep_track(self))) {
+        wait_once(self, word, seen, PLACE_UNKNOWN);
+        return;
+    }
+    self->batch = 0;
+    sleeper_park(self->setup->sleepers, word, seen);
+}
+
+void unblock(struct waiter *self, const word_t *word, unsigned most)
+{
+    if (self->setup->policy->busy || self->wakes)
+        wake_waiters(self, word, most);
+}
+
+void give_way(struct waiter *self)
+{
+    self->batch = 0;
+    thread_yield();
 }

@@ -4,9 +4,9 @@
 #pragma once
 
 #include "drivers/cpu/frequency.h"
-#include "drivers/cpu/state_switch.h"
 #include "locks/tunable.h"
 #include "platform/cpus.h"
+#include "platform/thread.h"
 
 // A wait's hint is how many threads will hold the lock first, if the lock knows.
 #define PLACE_UNKNOWN 0
@@ -22,18 +22,27 @@ struct wait_policy {
     enum relax relax; // for back-off, and for spinning before the policy takes over
     bool busy;        // it only spins
     bool takes_cstate;
-    bool gives_way; // to other threads on its processor
-    bool timed;     // it reads waiter.began
+    bool gives_way;      // to other threads on its processor
+    bool lists_sleepers; // so wake() must look for them
+    bool timed;          // it reads waiter.began
+    bool adapts;         // it needs wait_setup.ways, and enters the waiting state itself
 
     // Why this machine cannot do it; NULL if it can. Optional.
     const char *(*unusable)(void);
     // Waits once. It may return early.
     void (*wait)(struct waiter *self, const word_t *word, uint64_t seen, uint64_t place);
-    // Optional: most policies need no more than the store.
-    void (*wake)(const struct wait_setup *setup, const word_t *word);
 };
 
 DECLARE_LIST(struct wait_policy, waits);
+
+// A way of waiting that an adapting policy can pick.
+struct wait_way {
+    enum { WAY_SPIN, WAY_SLOW, WAY_SLEEP } kind;
+    struct idle_method sleep;
+    uint64_t cost_ticks; // how much later than a spinning thread it is back at full speed
+};
+
+#define WAYS_MAX 16
 
 // What all the threads of a point share.
 struct wait_setup {
@@ -41,9 +50,12 @@ struct wait_setup {
     uint64_t tunables[TUNABLES_MAX]; // in the policy's order; times in TSC ticks
     struct idle_method sleep;        // the point's `cstate`
     uint32_t mwait_extensions;
-    bool sleep_needs_ipi;      // a store alone may not end that sleep
-    uint64_t patience_ticks;   // `wait_after`
-    struct sleepers *sleepers; // needed if anything parks or needs an IPI
+    bool sleep_needs_ipi;    // a store alone may not end a sleep
+    uint64_t patience_ticks; // `wait_after`
+    struct sleepers *sleepers;
+    const struct state_switch *const *state; // by processor; NULL if waiting changes none
+    struct wait_way ways[WAYS_MAX];
+    unsigned way_count;
 };
 
 // One for each thread.
@@ -52,20 +64,29 @@ struct waiter {
     bool wakes;     // wake() has work to do
     bool tracked;   // the start and the end of waiting matter
     bool waiting;
-    bool patient; // still within `wait_after`
+    bool patient;  // still within `wait_after`
+    bool in_state; // the waiting state has been entered
     enum relax relax;
     unsigned turns;
     const struct wait_setup *setup;
     uint64_t began;
 
-    const struct state_switch *wait_switch; // NULL: waiting changes no state
-    uint64_t state_changes;
     struct cycle_counts *wait_cycles; // if set, adds up the time in the waiting state
     struct cycle_counts cycles_at_start;
+
+    // For an adapting policy: recent means, the way of this wait, and a count of waits by way.
+    uint64_t hold_ticks, wait_ticks;
+    unsigned way;
+    uint64_t waits_by_way[WAYS_MAX];
 };
 
-void waiter_init(struct waiter *self, const struct wait_setup *setup,
-                 const struct state_switch *wait_switch);
+void waiter_init(struct waiter *self, const struct wait_setup *setup);
+
+// Tells an adapting policy how long the thread just kept others waiting.
+void waiter_note_hold(struct waiter *self, uint64_t ticks);
+
+// For a policy that adapts. Entering twice does nothing.
+void wait_enter_state(struct waiter *self);
 
 // Waits for the word to change from `seen`, but may return early: the caller
 // looks again. Under `spin` it returns at once.
@@ -94,12 +115,20 @@ void unblock(struct waiter *self, const word_t *word, unsigned most);
 // Lets another thread on this processor run, if one is ready.
 void give_way(struct waiter *self);
 
-void wake_waiters(struct waiter *self, const word_t *word);
+#define WAKE_ALL (~0U)
+
+void wake_waiters(struct waiter *self, const word_t *word, unsigned most);
+
+// Where any one waiter will do. Those that watch the word themselves all see it anyway.
+ALWAYS_INLINE void wake_some(struct waiter *self, const word_t *word, unsigned most)
+{
+    if (unlikely(self->wakes))
+        wake_waiters(self, word, most);
+}
 
 ALWAYS_INLINE void wake(struct waiter *self, const word_t *word)
 {
-    if (unlikely(self->wakes))
-        wake_waiters(self, word);
+    wake_some(self, word, WAKE_ALL);
 }
 
 void wait_finish(struct waiter *self);

@@ -10,6 +10,8 @@
 
 const char *const grouping_names[] = {"srat", "packages", "llcs", "auto", NULL};
 
+const char *const off_and_on[] = {"off", "on", NULL};
+
 const char *lock_name(size_t index)
 {
     return index < LIST_SIZE(locks) ? LIST_AT(locks, index)->name : NULL;
@@ -28,6 +30,12 @@ const struct lock_type *chosen_lock(const struct trial *trial)
 const struct wait_policy *chosen_policy(const struct trial *trial)
 {
     return LIST_AT(waits, trial_number(trial, "wait"));
+}
+
+bool policy_takes_cstate(const struct trial *trial, const struct param *param)
+{
+    (void)param;
+    return chosen_policy(trial)->takes_cstate;
 }
 
 enum grouping chosen_grouping(const struct trial *trial)
@@ -56,7 +64,7 @@ static struct {
     struct param param;
     struct short_text fallback;
 } gathered[TUNABLE_PARAMS_MAX];
-static size_t gathered_count;
+static size_t gathered_count, of_policies;
 
 static void gather(const struct tunable *tunables)
 {
@@ -92,10 +100,17 @@ const struct param *tunable_param(size_t index)
     if (!gathered_count) {
         for (size_t i = 0; i < LIST_SIZE(waits); i++)
             gather(LIST_AT(waits, i)->tunables);
+        of_policies = gathered_count;
         for (size_t i = 0; i < LIST_SIZE(locks); i++)
             gather(LIST_AT(locks, i)->tunables);
     }
     return index < gathered_count ? &gathered[index].param : NULL;
+}
+
+const struct param *policy_tunable_param(size_t index)
+{
+    const struct param *param = tunable_param(index);
+    return index < of_policies ? param : NULL;
 }
 
 void read_tunables(const struct trial *trial, const struct tunable *tunables, uint64_t *values)
@@ -116,6 +131,15 @@ static bool read_count_or_default(const struct param *param, const char *item,
 }
 
 const struct param_type count_or_default_type = {.name = "count", .read = read_count_or_default};
+
+static bool read_timeslice(const struct param *param, const char *item, struct value_list *list)
+{
+    if (strcmp(item, "none") != 0 && strcmp(item, "0") != 0)
+        return duration_type.read(param, item, list);
+    return value_add(list, (struct value){0}, "none");
+}
+
+const struct param_type timeslice_type = {.name = "duration", .read = read_timeslice};
 
 static bool read_share(const struct param *param, const char *item, struct value_list *list)
 {

@@ -3,24 +3,20 @@
 #include <stdio.h>
 
 #include "bench/histogram.h"
-#include "bench/instruments/controls.h"
 #include "platform/machine.h"
-
-#define FREQUENCY_PASS_NS 50000000
 
 // One thread's findings. Whoever runs its critical section writes them, while it waits.
 struct profile {
     struct contest *contest;
     unsigned thread;
-    bool frequencies;      // the pass reads APERF and MPERF, not the TSC
-    uint64_t sample_every; // operations
+    struct cycle_counts *held; // if set, the pass reads APERF and MPERF, not the TSC
+    uint64_t sample_every;     // operations
     double ns_per_tick;
 
     // The operation under way.
     bool sampled;
     uint64_t asked_at, entered_at, left_at;
 
-    struct cycle_counts wait_cycles, hold_cycles;
     uint64_t wait_ticks, hold_ticks, all_ticks;
     uint64_t sections, within_node, across_nodes;
     uint64_t backwards; // hand-overs that ended before they began: the TSCs disagree
@@ -57,11 +53,11 @@ static void note_handover(struct profile *profile, struct protected_data *data)
 static void observed_section(void *argument)
 {
     struct profile *profile = argument;
-    struct worker *worker = profile->contest->workers[profile->thread];
+    struct worker *worker = profile->contest->crew.workers[profile->thread];
     struct protected_data *data = worker->data;
-    bool reading = worker->delegated_read, stamps = !profile->frequencies;
+    bool reading = worker->delegated_read, stamps = !profile->held;
     bool delegated = profile->contest->type->steps->execute;
-    if (delegated && worker->hold_switches)
+    if (delegated && worker->hold_tracked)
         hold_begin(worker);
 
     struct cycle_counts start = stamps ? (struct cycle_counts){0} : frequency_read();
@@ -78,9 +74,9 @@ static void observed_section(void *argument)
     if (!reading)
         data_write(&data->released_at, profile->sampled ? profile->left_at : 0);
     if (!stamps)
-        frequency_add_since(&profile->hold_cycles, start);
+        frequency_add_since(profile->held, start);
 
-    if (delegated && worker->hold_switches)
+    if (delegated && worker->hold_tracked)
         hold_end(worker);
 }
 
@@ -91,12 +87,13 @@ static void observed_operation(struct profile *profile, struct worker *worker, u
     uint64_t ncs = draw_length(&worker->ncs, &worker->random);
     bool reading = worker->delegated_read = draw_read(worker, &worker->random);
     // At random, since a fixed stride could fall in step with the lock's own batches.
-    profile->sampled = !profile->frequencies && !random_below(draws, profile->sample_every);
-    profile->asked_at = profile->frequencies ? 0 : cpu_tsc();
+    profile->sampled = !profile->held && !random_below(draws, profile->sample_every);
+    profile->asked_at = profile->held ? 0 : cpu_tsc();
 
     if (steps->execute) {
         steps->execute(worker->lock, worker->context, &worker->waiter, observed_section, profile);
         wait_over(&worker->waiter);
+        waiter_note_hold(&worker->waiter, worker->held_ticks);
     } else {
         take(steps, worker, worker->context, reading);
         observed_section(profile);
@@ -112,10 +109,10 @@ static void observed_operation(struct profile *profile, struct worker *worker, u
     }
 }
 
-static void observed_loop(struct contest *contest, unsigned thread, const struct spell *spell)
+static void observed_loop(struct crew *crew, unsigned thread)
 {
-    (void)spell;
-    struct worker *worker = contest->workers[thread];
+    struct contest *contest = (struct contest *)crew;
+    struct worker *worker = contest->crew.workers[thread];
     uint64_t draws = random_stream(worker->random, thread), ops;
     do {
         ops = 0;
@@ -125,42 +122,51 @@ static void observed_loop(struct contest *contest, unsigned thread, const struct
     } while (worker_continues(worker, ops));
 }
 
-static void load(void *argument, const struct spell *spell)
+static void observed_spell(struct crew *crew, unsigned thread)
 {
-    contest_spell(argument, spell, observed_loop);
+    contest_spell((struct contest *)crew, thread, observed_loop);
 }
 
-// Runs the pass, and returns the sum of all threads' findings.
-static struct profile *take_profile(struct contest *contest, bool frequencies, uint64_t pass_ns)
+// `held` is by thread, or NULL for a pass that takes time stamps.
+static bool start_profiles(struct contest *contest, struct cycle_counts *held)
 {
-    struct trial *trial = contest->window.trial;
-    struct profile *sum = trial_alloc(trial, ANY_NODE, sizeof *sum);
-    contest->profiles = trial_alloc(trial, ANY_NODE, contest->threads * sizeof(void *));
-    if (!sum || !contest->profiles)
-        return NULL;
-    for (unsigned thread = 0; thread < contest->threads; thread++) {
-        struct profile *profile = lock_alloc(&contest->setup, thread, sizeof *profile);
+    struct trial *trial = contest->crew.window.trial;
+    if (!contest->profiles)
+        contest->profiles = trial_alloc(trial, ANY_NODE, contest->crew.threads * sizeof(void *));
+    // Only time stamps need the histograms, which are most of a profile.
+    size_t bytes = held ? offsetof(struct profile, acquire_ns) : sizeof(struct profile);
+    for (unsigned thread = 0; contest->profiles && thread < contest->crew.threads; thread++) {
+        struct profile *profile = lock_alloc(&contest->setup, thread, bytes);
         if (!(contest->profiles[thread] = profile))
-            return NULL;
+            return false;
         profile->contest = contest;
         profile->thread = thread;
-        profile->frequencies = frequencies;
+        profile->held = held ? &held[thread] : NULL;
         profile->sample_every = trial_number(trial, "sample_every");
         profile->ns_per_tick = seconds_from_ticks(1) * 1e9;
-        struct worker *worker = contest->workers[thread];
-        worker->waiter.wait_cycles = frequencies ? &profile->wait_cycles : NULL;
-        worker->waiter.tracked = worker->waiter.tracked || frequencies;
-        worker->data->holder = worker->data->released_at = 0;
+        struct protected_data *data = contest->crew.workers[thread]->data;
+        data->holder = data->released_at = 0;
     }
-    if (!window_pass(&contest->window, load, pass_ns) || !contest_check_exclusion(contest))
-        return NULL;
+    return contest->profiles;
+}
 
-    for (unsigned thread = 0; thread < contest->threads; thread++) {
+void profile_frequencies(struct contest *contest)
+{
+    struct crew *crew = &contest->crew;
+    struct cycle_counts *held =
+        trial_alloc(crew->window.trial, ANY_NODE, crew->threads * sizeof *held);
+    if (held && start_profiles(contest, held)) {
+        crew_judge_phases(crew, observed_spell, held);
+        contest_check_exclusion(contest);
+    }
+}
+
+// Adds every thread's findings to the first one's.
+static const struct profile *sum_profiles(const struct contest *contest)
+{
+    struct profile *sum = contest->profiles[0];
+    for (unsigned thread = 1; thread < contest->crew.threads; thread++) {
         const struct profile *profile = contest->profiles[thread];
-        sum->wait_cycles.aperf += profile->wait_cycles.aperf;
-        sum->wait_cycles.mperf += profile->wait_cycles.mperf;
-        sum->hold_cycles.aperf += profile->hold_cycles.aperf;
-        sum->hold_cycles.mperf += profile->hold_cycles.mperf;
         sum->wait_ticks += profile->wait_ticks;
         sum->hold_ticks += profile->hold_ticks;
         sum->all_ticks += profile->all_ticks;
@@ -172,24 +178,6 @@ static struct profile *take_profile(struct contest *contest, bool frequencies, u
         histogram_merge(&sum->handover_ns, &profile->handover_ns);
     }
     return sum;
-}
-
-bool profile_frequencies(struct contest *contest)
-{
-    struct trial *trial = contest->window.trial;
-    double wait_mhz = __builtin_nan(""), hold_mhz = wait_mhz;
-    if (frequency_measurable()) {
-        uint64_t pass_ns = MIN(trial_number(trial, "duration"), FREQUENCY_PASS_NS);
-        const struct profile *sum = take_profile(contest, true, pass_ns);
-        if (!sum)
-            return false;
-        wait_mhz = frequency_mhz(sum->wait_cycles);
-        hold_mhz = frequency_mhz(sum->hold_cycles);
-    }
-    trial_set(trial, "wait_mhz", wait_mhz);
-    trial_set(trial, "hold_mhz", hold_mhz);
-    controls_judge_phases(trial, wait_mhz, hold_mhz);
-    return true;
 }
 
 static void report_latency(struct trial *trial, const char *what, const struct histogram *histogram)
@@ -211,12 +199,14 @@ static void report_latency(struct trial *trial, const char *what, const struct h
     }
 }
 
-bool profile_latencies(struct contest *contest)
+void profile_latencies(struct contest *contest)
 {
-    struct trial *trial = contest->window.trial;
-    const struct profile *sum = take_profile(contest, false, trial_number(trial, "duration"));
-    if (!sum)
-        return false;
+    struct trial *trial = contest->crew.window.trial;
+    if (!start_profiles(contest, NULL) ||
+        !crew_pass(&contest->crew, observed_spell, trial_number(trial, "duration")) ||
+        !contest_check_exclusion(contest))
+        return;
+    const struct profile *sum = sum_profiles(contest);
     report_latency(trial, "acquire", &sum->acquire_ns);
     if (!sum->backwards)
         report_latency(trial, "handover", &sum->handover_ns);
@@ -227,5 +217,4 @@ bool profile_latencies(struct contest *contest)
     trial_set(trial, "outside_share", 1 - (double)(sum->wait_ticks + sum->hold_ticks) / all);
     trial_set(trial, "handovers_within_node", (double)sum->within_node / (double)sum->sections);
     trial_set(trial, "handovers_across_nodes", (double)sum->across_nodes / (double)sum->sections);
-    return true;
 }

@@ -5,7 +5,7 @@
 #include "bench/contest/contest.h"
 
 // The frequency while waiting and while holding, which the window's mean mixes.
-bool profile_frequencies(struct contest *contest);
+void profile_frequencies(struct contest *contest);
 
 // Latencies, shares of time, and hand-overs.
-bool profile_latencies(struct contest *contest);
+void profile_latencies(struct contest *contest);

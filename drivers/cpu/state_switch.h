@@ -4,12 +4,16 @@
 
 #include "platform/registers.h"
 
+#define STATE_WRITES_MAX 2
+
+struct state_write {
+    uint32_t msr;
+    uint64_t entered, left;
+};
+
 struct state_switch {
     unsigned count;
-    struct {
-        uint32_t msr;
-        uint64_t entered, left;
-    } writes[2];
+    struct state_write writes[STATE_WRITES_MAX];
 };
 
 static inline void state_enter(const struct state_switch *change)

@@ -1,18 +1,14 @@
 // Sleeping in a C-state until the word's line is written.
+#include "locks/waiting/mwait.h"
+
 #include "drivers/cpu/cstate.h"
-#include "locks/wait.h"
 #include "locks/waiting/sleepers.h"
 
-static void wait_in_cstate(struct waiter *self, const word_t *word, uint64_t seen, uint64_t place)
+void sleep_on_word(const struct wait_setup *setup, struct idle_method method, const word_t *word,
+                   uint64_t seen)
 {
-    (void)place;
-    const struct wait_setup *setup = self->setup;
     if (setup->sleep_needs_ipi) {
-        struct sleeper sleeper = {.word = word, .cpu = cpu_index()};
-        if (sleeper_enlist(setup->sleepers, &sleeper, seen)) {
-            cpu_sleep_in(setup->sleep, &sleeper.listed, 1);
-            sleeper_delist(setup->sleepers, &sleeper);
-        }
+        sleeper_sleep_in(setup->sleepers, method, word, seen);
         return;
     }
     if (sleep_features.flush_before_monitor)
@@ -20,12 +16,13 @@ static void wait_in_cstate(struct waiter *self, const word_t *word, uint64_t see
     // A store just before MONITOR would be missed, so look once more after it.
     cpu_monitor(word);
     if (word_load(word, RELAXED) == seen)
-        cpu_mwait(setup->sleep.argument, setup->mwait_extensions);
+        cpu_mwait(method.argument, setup->mwait_extensions);
 }
 
-static void wake_by_ipi(const struct wait_setup *setup, const word_t *word)
+static void sleep_once(struct waiter *self, const word_t *word, uint64_t seen, uint64_t place)
 {
-    sleepers_wake(setup->sleepers, word, ~0U);
+    (void)place;
+    sleep_on_word(self->setup, self->setup->sleep, word, seen);
 }
 
 static const struct wait_policy mwait_policy = {
@@ -33,8 +30,7 @@ static const struct wait_policy mwait_policy = {
     .help = "Sleep in `cstate`: by MONITOR and MWAIT, or by its I/O port until an IPI",
     .relax = RELAX_PAUSE,
     .takes_cstate = true,
-    .wait = wait_in_cstate,
-    .wake = wake_by_ipi,
+    .wait = sleep_once,
 };
 
 REGISTER(waits, mwait_policy);

@@ -1,6 +1,18 @@
 #include "locks/waiting/sleepers.h"
 
-#include "platform/cpus.h"
+#include "platform/thread.h"
+
+// Under an operating system the guard's holder can be preempted by its waiter.
+#define SPINS_BEFORE_YIELDING 2000
+
+// It lies on the sleeping thread's stack.
+struct sleeper {
+    struct sleeper *next;
+    const word_t *word;
+    struct thread *thread; // NULL if the whole processor sleeps
+    unsigned cpu;
+    word_t asleep;
+};
 
 static struct sleeper_bucket *bucket_of(struct sleepers *table, const word_t *word)
 {
@@ -10,26 +22,24 @@ static struct sleeper_bucket *bucket_of(struct sleepers *table, const word_t *wo
 
 static void take_guard(struct sleeper_bucket *bucket)
 {
-    while (word_swap(&bucket->guard, 1, ACQUIRE))
-        while (word_load(&bucket->guard, RELAXED))
+    preemption_off();
+    while (word_swap(&bucket->guard, 1, ACQUIRE)) {
+        for (unsigned spins = 1; word_load(&bucket->guard, RELAXED); spins++) {
             cpu_spin(&bucket->guard, 1, RELAX_PAUSE);
+            if (!threads_are_ours && spins > SPINS_BEFORE_YIELDING)
+                thread_yield();
+        }
+    }
 }
 
 static void drop_guard(struct sleeper_bucket *bucket)
 {
     word_store(&bucket->guard, 0, RELEASE);
+    preemption_on();
 }
 
-static void unlink_after(struct sleeper_bucket *bucket, struct sleeper *before,
-                         const struct sleeper *sleeper)
-{
-    *(before ? &before->next : &bucket->first) = sleeper->next;
-    if (bucket->last == sleeper)
-        bucket->last = before;
-    word_add(&bucket->count, UINT64_MAX, RELAXED);
-}
-
-bool sleeper_enlist(struct sleepers *table, struct sleeper *sleeper, uint64_t seen)
+// Lists the sleeper, unless its word has already left `seen`.
+static bool enlist(struct sleepers *table, struct sleeper *sleeper, uint64_t seen)
 {
     struct sleeper_bucket *bucket = bucket_of(table, sleeper->word);
     take_guard(bucket);
@@ -38,8 +48,6 @@ bool sleeper_enlist(struct sleepers *table, struct sleeper *sleeper, uint64_t se
     word_add(&bucket->count, 1, SEQ_CST);
     bool unchanged = word_load(sleeper->word, SEQ_CST) == seen;
     if (unchanged) {
-        sleeper->next = NULL;
-        word_store(&sleeper->listed, 1, RELAXED);
         *(bucket->last ? &bucket->last->next : &bucket->first) = sleeper;
         bucket->last = sleeper;
     } else {
@@ -49,19 +57,46 @@ bool sleeper_enlist(struct sleepers *table, struct sleeper *sleeper, uint64_t se
     return unchanged;
 }
 
-void sleeper_delist(struct sleepers *table, struct sleeper *sleeper)
+void sleeper_park(struct sleepers *table, const word_t *word, uint64_t seen)
 {
-    if (!word_load(&sleeper->listed, ACQUIRE))
-        return;
-    struct sleeper_bucket *bucket = bucket_of(table, sleeper->word);
+    struct sleeper sleeper = {.word = word, .thread = thread_self(), .asleep = {true}};
+    if (enlist(table, &sleeper, seen))
+        while (word_load(&sleeper.asleep, ACQUIRE))
+            thread_park();
+}
+
+void sleeper_sleep_in(struct sleepers *table, struct idle_method method, const word_t *word,
+                      uint64_t seen)
+{
+    struct sleeper sleeper = {.word = word, .cpu = cpu_index(), .asleep = {true}};
+    if (enlist(table, &sleeper, seen))
+        cpu_sleep_in(method, &sleeper.asleep, true);
+}
+
+// Takes the word's sleepers off the list, and returns them in a list of their own.
+static struct sleeper *take_sleepers(struct sleeper_bucket *bucket, const word_t *word,
+                                     unsigned most)
+{
+    struct sleeper *taken = NULL, **taken_end = &taken, *before = NULL;
+    uint64_t count = 0;
     take_guard(bucket);
-    for (struct sleeper *before = NULL, *at = bucket->first; at; before = at, at = at->next) {
-        if (at == sleeper) {
-            unlink_after(bucket, before, sleeper);
-            break;
+    for (struct sleeper **link = &bucket->first, *at; (at = *link) && count < most;) {
+        if (at->word != word) {
+            before = at;
+            link = &at->next;
+            continue;
         }
+        *link = at->next;
+        if (bucket->last == at)
+            bucket->last = before;
+        *taken_end = at;
+        taken_end = &at->next;
+        count++;
     }
+    *taken_end = NULL;
+    word_add(&bucket->count, -count, RELAXED);
     drop_guard(bucket);
+    return taken;
 }
 
 void sleepers_wake(struct sleepers *table, const word_t *word, unsigned most)
@@ -70,19 +105,15 @@ void sleepers_wake(struct sleepers *table, const word_t *word, unsigned most)
     memory_fence();
     if (!word_load(&bucket->count, RELAXED))
         return;
-    take_guard(bucket);
-    for (struct sleeper *before = NULL, *at = bucket->first, *next; at && most; at = next) {
-        next = at->next;
-        if (at->word != word) {
-            before = at;
-            continue;
-        }
-        unlink_after(bucket, before, at);
-        // Once it is told, the sleeper may be gone, and its stack with it.
+    for (struct sleeper *at = take_sleepers(bucket, word, most), *next; at; at = next) {
+        // Once it is told, the sleeper may be gone from its stack.
+        struct thread *thread = at->thread;
         unsigned cpu = at->cpu;
-        word_store(&at->listed, 0, RELEASE);
-        cpu_wake(cpu);
-        most--;
+        next = at->next;
+        word_store(&at->asleep, false, RELEASE);
+        if (thread)
+            thread_unpark(thread);
+        else
+            cpu_wake(cpu);
     }
-    drop_guard(bucket);
 }

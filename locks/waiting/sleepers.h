@@ -1,17 +1,9 @@
 // Who sleeps on which word: the table behind every wake() that is more than a store.
 #pragma once
 
-#include "platform/ops.h"
+#include "platform/cpus.h"
 
-#define SLEEPER_BUCKET_BITS 8
-
-// It lies on the sleeping thread's stack, from sleeper_enlist to sleeper_delist.
-struct sleeper {
-    struct sleeper *next;
-    const word_t *word;
-    unsigned cpu;
-    word_t listed;
-};
+#define SLEEPER_BUCKET_BITS 10
 
 // Zeroed memory is an empty table.
 struct sleepers {
@@ -22,11 +14,11 @@ struct sleepers {
     } buckets[1 << SLEEPER_BUCKET_BITS];
 };
 
-// Lists the sleeper, unless its word has already left `seen`.
-bool sleeper_enlist(struct sleepers *table, struct sleeper *sleeper, uint64_t seen);
-
-// Takes it off the list, if no waker has.
-void sleeper_delist(struct sleepers *table, struct sleeper *sleeper);
+// Unless the word has left `seen`, these wait for a sleepers_wake on it: the
+// first as a parked thread, the second in a C-state that an IPI ends.
+void sleeper_park(struct sleepers *table, const word_t *word, uint64_t seen);
+void sleeper_sleep_in(struct sleepers *table, struct idle_method method, const word_t *word,
+                      uint64_t seen);
 
 // After a store to the word: wakes up to `most` of its sleepers, oldest first.
 void sleepers_wake(struct sleepers *table, const word_t *word, unsigned most);

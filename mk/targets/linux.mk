@@ -10,7 +10,7 @@ TSAN_CFLAGS := $(LINUX_CFLAGS) -O1 -g1 -fsanitize=thread
 $(eval $(call flavour,linux,$(HOST_CC),LINUX_CFLAGS))
 $(eval $(call flavour,asan,$(HOST_CC),ASAN_CFLAGS))
 $(eval $(call flavour,tsan,$(HOST_CC),TSAN_CFLAGS))
-$(eval $(call tidy,linux,$(LINUX_SOURCES) $(PLANTED_SOURCES),LINUX_CFLAGS))
+$(eval $(call tidy,linux,$(LINUX_SOURCES) $(PLANTED_SOURCES) $(call sources,kernel/threads),LINUX_CFLAGS))
 
 # $(eval $(call program,GOAL,PATH,OBJECTS,FLAGS_VARIABLE))
 define program

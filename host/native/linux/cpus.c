@@ -24,7 +24,9 @@ static struct pinned {
 } * cpus;
 
 static const struct job *current_job;
-static word_t endings, crashed;
+static word_t endings, crashes;
+static word_t crashed_cpu; // plus 1; it publishes first_crash
+static struct cpu_stop first_crash;
 static _Thread_local unsigned own_index;
 
 unsigned cpu_index(void)
@@ -46,9 +48,12 @@ void linux_pin(unsigned cpu)
         panic("cannot pin a thread to Linux's processor %d", cpus[cpu].number);
 }
 
-void linux_note_crash(void)
+void linux_note_crash(struct cpu_stop stop)
 {
-    word_store(&crashed, 1, RELAXED);
+    if (word_add(&crashes, 1, ACQ_REL) == 0) {
+        first_crash = stop;
+        word_store(&crashed_cpu, own_index + 1, RELEASE);
+    }
     word_add(&endings, 1, RELEASE);
     futex_wake(&endings);
 }
@@ -62,7 +67,7 @@ static void *serve_jobs(void *argument)
             futex_wait(&self->jobs, done, NULL);
         self->stop = run_abandonable(current_job->task, current_job->argument);
         if (self->stop.how == CPU_CRASHED)
-            linux_note_crash();
+            linux_note_crash(self->stop);
         word_store(&self->jobs_done, ++done, RELEASE);
         word_add(&endings, 1, RELEASE);
         futex_wake(&endings);
@@ -118,7 +123,8 @@ bool cpus_run(const struct job *job)
 {
     uint64_t deadline_us = now_us() + job->limit_us;
     current_job = job;
-    word_store(&crashed, 0, RELAXED);
+    word_store(&crashes, 0, RELAXED);
+    word_store(&crashed_cpu, 0, RELAXED);
     for (unsigned cpu = 0; cpu < machine.cpu_count; cpu++)
         cpus[cpu].stop = (struct cpu_stop){.how = CPU_FINISHED};
     // From the last to the first: processor 0's thread may take our place as soon as it is woken.
@@ -130,12 +136,15 @@ bool cpus_run(const struct job *job)
 
     for (;;) {
         uint64_t seen = word_load(&endings, ACQUIRE), now = now_us();
-        bool stop = now >= deadline_us || word_load(&crashed, RELAXED);
+        bool stop = now >= deadline_us || word_load(&crashed_cpu, RELAXED);
         if (!count_busy(stop))
             break;
         struct timespec timeout = span_of(stop ? ABANDON_EVERY_US : deadline_us - now);
         futex_wait(&endings, seen, &timeout);
     }
+    uint64_t crashed = word_load(&crashed_cpu, ACQUIRE);
+    if (crashed)
+        cpus[crashed - 1].stop = first_crash;
     bool finished = true;
     for (unsigned cpu = 0; cpu < machine.cpu_count; cpu++)
         finished = finished && cpus[cpu].stop.how == CPU_FINISHED;

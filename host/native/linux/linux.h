@@ -1,7 +1,7 @@
 // The parts of the Linux platform, as they call each other.
 #pragma once
 
-#include "platform/base.h"
+#include "platform/cpus.h"
 
 // Finds the processors that this process may use, and starts a pinned thread on each.
 void linux_start_cpus(void);
@@ -20,5 +20,5 @@ void linux_start(void);
 // Moves the calling thread to one of our processors, for good.
 void linux_pin(unsigned cpu);
 
-// Has the job under way stopped.
-void linux_note_crash(void);
+// A thread on the calling processor has crashed: this ends the job under way.
+void linux_note_crash(struct cpu_stop stop);

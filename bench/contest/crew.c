@@ -1,0 +1,229 @@
+#include "bench/contest/crew.h"
+
+#include "bench/contest/waiting.h"
+#include "bench/work.h"
+#include "drivers/cpu/topology.h"
+#include "platform/machine.h"
+
+#define FREQUENCY_PASS_NS 50000000
+// A turn can cost this much beside its section: a wake-up, say, or a switch of threads.
+#define TURN_NS 10000
+
+const char *const crew_chart_metrics[] = {"ops_per_s", "joules", "ops_per_joule", "fairness", NULL};
+
+struct crew_member {
+    OWN_LINE struct crew *crew;
+    unsigned index;
+    const struct spell *spell;
+    struct thread *thread;
+    uint64_t state_changes; // in the window
+    struct cycle_counts wait_cycles;
+};
+
+static void run_member(void *argument)
+{
+    struct crew_member *member = argument;
+    struct crew *crew = member->crew;
+    struct worker *worker = crew->workers[member->index];
+    bool measured = member->spell->measured && !crew->window.seconds;
+    if (member->index < crew->state_threads)
+        thread_set_state(STATE_OF_THREAD, crew->thread_state);
+    // The warm-up's length varies, and must not shift the window's random lengths.
+    if (measured && !crew->measured_ops[member->index])
+        worker->random = random_stream(crew->window.trial->seed, member->index);
+
+    uint64_t ops = worker->ops, changes = thread_state_changes();
+    worker_start(worker, member->spell->deadline);
+    crew->loop(crew, member->index);
+    wait_over(&worker->waiter);
+    if (measured) {
+        crew->measured_ops[member->index] += worker->ops - ops;
+        member->state_changes += thread_state_changes() - changes;
+    }
+}
+
+static void load(void *argument, const struct spell *spell)
+{
+    struct crew *crew = argument;
+    unsigned stride = crew->window.cpu_count;
+    threads_enter();
+    for (unsigned index = spell->worker; index < crew->threads; index += stride) {
+        struct crew_member *member = &crew->members[index];
+        member->spell = spell;
+        if (index != spell->worker)
+            member->thread = thread_create(cpu_index(), run_member, member);
+    }
+    run_member(&crew->members[spell->worker]);
+    for (unsigned index = spell->worker + stride; index < crew->threads; index += stride)
+        thread_join(crew->members[index].thread);
+    threads_leave();
+}
+
+static uint64_t longest_ns(const struct trial *trial, const char *name)
+{
+    return trial_declares(trial, name) ? trial_value(trial, name)->high : 0;
+}
+
+uint64_t crew_tail_us(const struct trial *trial)
+{
+    uint64_t threads = trial_number(trial, "threads");
+    uint64_t sharing = (threads + placement_size(trial) - 1) / MAX(placement_size(trial), 1);
+    // Under time slices, the next in line may first have to wait for all its neighbours' slices.
+    uint64_t slices_ns =
+        sharing > 1 ? sharing * trial_number(trial, "timeslice") / SLOWDOWN_MAX : 0;
+    uint64_t turn_ns = longest_ns(trial, "cs") + TURN_NS + slices_ns;
+    // What is left in a buffer is used up too.
+    uint64_t items = 1 + (trial_declares(trial, "slots") ? trial_number(trial, "slots") : 0);
+    return (threads * turn_ns + sharing * items * longest_ns(trial, "ncs")) / 1000;
+}
+
+uint64_t crew_longest_us(const struct trial *trial)
+{
+    return crew_tail_us(trial) * SLOWDOWN_MAX * 8;
+}
+
+static bool check_sharing(const struct crew *crew, struct trial *trial)
+{
+    const struct wait_policy *policy = crew->waiting.policy;
+    bool sliced = trial_number(trial, "timeslice");
+    if (sliced && !threads_are_ours)
+        return trial_skip(trial, "the operating system chooses its own time slices");
+    if (crew->threads <= crew->window.cpu_count || !threads_are_ours || sliced ||
+        policy->gives_way || (crew->blocks && policy->busy))
+        return true;
+    return trial_skip(trial,
+                      "%u threads on %u processors need a timeslice, or a policy that gives way "
+                      "(park, spin-park, yield)",
+                      crew->threads, crew->window.cpu_count);
+}
+
+const struct state_switch *const *crew_states(struct crew *crew,
+                                              const struct state_switch *(*switch_of)(unsigned))
+{
+    struct window *window = &crew->window;
+    if (!switch_of(window->cpus[0]))
+        return NULL;
+    const struct state_switch **table =
+        trial_alloc(window->trial, ANY_NODE, machine.cpu_count * sizeof(void *));
+    for (unsigned i = 0; table && i < window->cpu_count; i++)
+        table[window->cpus[i]] = switch_of(window->cpus[i]);
+    return table;
+}
+
+static struct length length_of(const struct trial *trial, const char *name)
+{
+    if (!trial_declares(trial, name))
+        return (struct length){0};
+    const struct value *value = trial_value(trial, name);
+    uint64_t least = work_cycles(value->number);
+    return (struct length){least, work_cycles(value->high) - least};
+}
+
+static bool hire(struct crew *crew, struct trial *trial)
+{
+    crew->workers = trial_alloc(trial, ANY_NODE, crew->threads * sizeof(void *));
+    crew->members = trial_alloc(trial, ANY_NODE, crew->threads * sizeof *crew->members);
+    crew->measured_ops = trial_alloc(trial, ANY_NODE, crew->threads * sizeof(uint64_t));
+    struct worker pattern = {.cs = length_of(trial, "cs"), .ncs = length_of(trial, "ncs")};
+    waiter_init(&pattern.waiter, &crew->waiting);
+    for (unsigned index = 0; trial->status == STATUS_OK && index < crew->threads; index++) {
+        unsigned node = topology.cpus[crew_cpu(crew, index)].node;
+        struct worker *worker = crew->workers[index] = trial_alloc(trial, node, sizeof *worker);
+        if (!worker)
+            return false;
+        *worker = pattern;
+        worker->random = random_stream(~trial->seed, index);
+        crew->members[index] = (struct crew_member){.crew = crew, .index = index};
+    }
+    return trial->status == STATUS_OK;
+}
+
+bool crew_start(struct crew *crew, struct trial *trial)
+{
+    struct window *window = &crew->window;
+    *window = (struct window){.trial = trial,
+                              .load = load,
+                              .argument = crew,
+                              .overrun_us = SLOWDOWN_MAX * crew_tail_us(trial)};
+    crew->threads = trial_number(trial, "threads");
+    if (!placement_fill(trial, &window->cpus, &window->cpu_count) ||
+        !waiting_choose(&crew->waiting, trial) || !check_sharing(crew, trial) ||
+        !window_prepare(window))
+        return false;
+
+    unsigned spare_each = (crew->threads - 1) / window->cpu_count;
+    if (!threads_begin(window->cpus, window->cpu_count, spare_each,
+                       trial_number(trial, "timeslice") / 1000))
+        return trial_skip(trial, "this machine has no room for %u threads", crew->threads);
+    crew->waiting.state = crew_states(crew, controls_wait_switch);
+    if (crew->waiting.policy->adapts && !waiting_measure_ways(&crew->waiting, window))
+        return false;
+    return hire(crew, trial);
+}
+
+bool crew_pass(struct crew *crew, crew_loop *loop, uint64_t duration_ns)
+{
+    crew->loop = loop;
+    return crew->window.trial->status == STATUS_OK && window_pass(&crew->window, load, duration_ns);
+}
+
+uint64_t crew_ops(const struct crew *crew)
+{
+    uint64_t ops = 0;
+    for (unsigned index = 0; index < crew->threads; index++)
+        ops += crew->measured_ops[index];
+    return ops;
+}
+
+void crew_report(const struct crew *crew, uint64_t ops)
+{
+    struct trial *trial = crew->window.trial;
+    uint64_t changes = 0, waits_by_way[WAYS_MAX] = {0};
+    double sum = (double)crew_ops(crew), squares = 0;
+    for (unsigned index = 0; index < crew->threads; index++) {
+        changes += crew->members[index].state_changes;
+        squares += (double)crew->measured_ops[index] * (double)crew->measured_ops[index];
+        for (unsigned way = 0; way < WAYS_MAX; way++)
+            waits_by_way[way] += crew->workers[index]->waiter.waits_by_way[way];
+    }
+    trial_set_count(trial, "ops", ops);
+    trial_set(trial, "ops_per_s", (double)ops / crew->window.seconds);
+    trial_set(trial, "ops_per_joule", (double)ops / trial_metric(trial, "joules"));
+    trial_set(trial, "fairness", sum * sum / ((crew->threads - crew->servers) * squares));
+    trial_set_series(trial, "thread_ops", crew->measured_ops, crew->threads);
+    trial_set(trial, "state_changes_per_op", (double)changes / (double)ops);
+    if (crew->waiting.policy->adapts)
+        waiting_report_ways(&crew->waiting, waits_by_way, trial);
+}
+
+void crew_judge_phases(struct crew *crew, crew_loop *loop, const struct cycle_counts *held)
+{
+    struct trial *trial = crew->window.trial;
+    if (!crew->waiting.state && !crew->workers[0]->hold_state)
+        return;
+    struct cycle_counts waiting = {0}, holding = {0};
+    if (frequency_measurable()) {
+        for (unsigned index = 0; index < crew->threads; index++) {
+            crew->workers[index]->waiter.wait_cycles = &crew->members[index].wait_cycles;
+            crew->workers[index]->waiter.tracked = true;
+        }
+        if (!crew_pass(crew, loop, MIN(trial_number(trial, "duration"), FREQUENCY_PASS_NS)))
+            return;
+        for (unsigned index = 0; index < crew->threads; index++) {
+            waiting.aperf += crew->members[index].wait_cycles.aperf;
+            waiting.mperf += crew->members[index].wait_cycles.mperf;
+            holding.aperf += held ? held[index].aperf : 0;
+            holding.mperf += held ? held[index].mperf : 0;
+        }
+    }
+    trial_set(trial, "wait_mhz", frequency_mhz(waiting));
+    if (held)
+        trial_set(trial, "hold_mhz", frequency_mhz(holding));
+    controls_judge_phases(trial, frequency_mhz(waiting), frequency_mhz(holding));
+}
+
+void crew_finish(struct crew *crew)
+{
+    threads_end();
+    window_finish(&crew->window);
+}

@@ -1,0 +1,104 @@
+// A crew: the threads of an experiment about waiting. It places them, gives
+// them their waiting policy and states, runs them as a window's load, and
+// reports their operations.
+//
+//     if (crew_start(&crew, trial) && ...build... && window_measure(&crew.window))
+//         crew_report(&crew);
+//     crew_finish(&crew);
+#pragma once
+
+#include "bench/contest/choices.h"
+#include "bench/instruments/controls.h"
+#include "bench/placement.h"
+#include "bench/window.h"
+#include "locks/loop.h"
+
+#define SECTION_MAX_NS 1000000000
+// How much longer than planned work can take at the slowest duty and P-state.
+#define SLOWDOWN_MAX 64
+
+// clang-format off
+#define CREW_PARAMS \
+    {"wait", &choice_type, "pause", "How a thread waits", .choice_at = policy_name}, \
+    {"cstate", &cstate_type, "0x00", "The C-state to wait in: a hint, a name such as C6, or all", \
+     .applies = policy_takes_cstate}, \
+    {"interrupt_break", &choice_type, "off", "Let masked interrupts end an MWAIT", \
+     .choices = off_and_on, .applies = policy_takes_cstate}, \
+    PLACEMENT_PARAMS, \
+    {"wait_duty", &duty_type, "none", "The duty cycle while a thread waits"}, \
+    {"wait_pstate", &pstate_type, "none", "The P-state while a thread waits"}, \
+    {"wait_after", &duration_type, "0", "Spin this long before changing state or sleeping", \
+     .max = SECTION_MAX_NS}, \
+    {"timeslice", &timeslice_type, "none", "Preempt a thread after this long", \
+     .min = 100000, .max = SECTION_MAX_NS}
+
+#define CREW_METRICS \
+    {"ops", METRIC_COUNT, "ops", "Operations, all threads together"}, \
+    {"ops_per_s", METRIC_REAL, "ops/s", "Throughput"}, \
+    {"ops_per_joule", METRIC_REAL, "ops/J", "Efficiency, by the packages' energy"}, \
+    {"fairness", METRIC_REAL, "", "Jain's index of thread_ops: 1 is fair, 1/threads is not"}, \
+    {"thread_ops", METRIC_SERIES, "ops", "Operations of each thread"}, \
+    {"state_changes_per_op", METRIC_REAL, "", "Changes of duty or P-state for each operation"}, \
+    {"wait_mhz", METRIC_REAL, "MHz", "Effective frequency while waiting"}, \
+    {"wait_ways", METRIC_TEXT, "", "The ways that `adaptive` picked, with their measured costs"}
+// clang-format on
+
+extern const char *const crew_chart_metrics[];
+
+struct crew;
+
+// What a thread does in a spell, after worker_start.
+typedef void crew_loop(struct crew *crew, unsigned thread);
+
+struct crew {
+    struct window window;
+
+    // Set by the experiment before crew_start.
+    crew_loop *loop;
+    bool blocks;      // its threads give up the processor under any busy policy
+    unsigned servers; // the first threads, which do no operations of their own
+
+    // Set by crew_start.
+    unsigned threads;
+    struct wait_setup waiting;
+    struct worker **workers; // each with its waiter, and the point's cs and ncs
+    struct crew_member *members;
+    const struct state_switch *const *thread_state;
+    unsigned state_threads;
+    uint64_t *measured_ops; // by thread
+};
+
+// Skips the trial if the point makes no sense here; else prepares the window.
+bool crew_start(struct crew *crew, struct trial *trial);
+
+// Runs another loop for a time, after the window. False if the trial has failed.
+bool crew_pass(struct crew *crew, crew_loop *loop, uint64_t duration_ns);
+
+// Sets the metrics of CREW_METRICS, all but wait_mhz. `ops` are those that
+// count; usually crew_ops.
+void crew_report(const struct crew *crew, uint64_t ops);
+uint64_t crew_ops(const struct crew *crew);
+
+// If the point changes states: measures the frequency while waiting, in a short
+// pass of `loop`, and has it judged. `held` is what that pass adds up for
+// holding, by thread; NULL if nothing is held.
+void crew_judge_phases(struct crew *crew, crew_loop *loop, const struct cycle_counts *held);
+
+void crew_finish(struct crew *crew);
+
+// Threads are dealt to the processors in turn.
+static inline unsigned crew_cpu(const struct crew *crew, unsigned thread)
+{
+    return crew->window.cpus[thread % crew->window.cpu_count];
+}
+
+// A table by processor of what `switch_of` gives for the workers; NULL if it gives nothing.
+const struct state_switch *const *crew_states(struct crew *crew,
+                                              const struct state_switch *(*switch_of)(unsigned));
+
+// How long the threads may go on past a deadline, at full speed: all may be
+// queued then, and each gets one more turn.
+uint64_t crew_tail_us(const struct trial *trial);
+
+// For struct experiment.
+uint64_t crew_longest_us(const struct trial *trial);

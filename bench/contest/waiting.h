@@ -1,0 +1,16 @@
+// From a point's parameters to the way in which its threads wait.
+#pragma once
+
+#include "bench/window.h"
+#include "locks/wait.h"
+
+// Skips the trial if this machine cannot wait that way.
+bool waiting_choose(struct wait_setup *setup, struct trial *trial);
+
+// For an adapting policy: measures what each way of waiting costs, on the
+// window's first two processors and in its states.
+bool waiting_measure_ways(struct wait_setup *setup, struct window *window);
+
+// Sets the metric wait_ways.
+void waiting_report_ways(const struct wait_setup *setup, const uint64_t *waits_by_way,
+                         struct trial *trial);

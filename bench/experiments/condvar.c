@@ -1,0 +1,143 @@
+// Producers and consumers pass numbered items through a bounded buffer, with a
+// mutex and two condition variables. Even threads produce, odd ones consume.
+#include "bench/contest/crew.h"
+#include "locks/sync.h"
+
+#define SLOTS_MAX 65536
+
+struct buffer {
+    struct crew crew; // first, so that the loop can find the rest
+    struct sync_mutex mutex;
+    struct sync_condition not_full, not_empty;
+    // Under the mutex.
+    OWN_LINE uint64_t put, taken;
+    uint64_t out_of_order;
+    unsigned producers_done, consumers_done; // in this spell
+    uint64_t slot_count, *slots;
+};
+
+static unsigned producers(const struct crew *crew)
+{
+    return (crew->threads + 1) / 2;
+}
+
+static void work_outside(struct worker *worker)
+{
+    bool adapts = worker->waiter.setup->policy->adapts;
+    uint64_t start = adapts ? cpu_tsc() : 0;
+    cpu_work(0, draw_length(&worker->ncs, &worker->random));
+    if (adapts)
+        waiter_note_hold(&worker->waiter, cpu_tsc() - start);
+}
+
+static void put_one(struct buffer *buffer, struct waiter *self)
+{
+    sync_lock(&buffer->mutex, self);
+    while (buffer->put - buffer->taken == buffer->slot_count)
+        sync_wait(&buffer->not_full, &buffer->mutex, self);
+    data_write(&buffer->slots[buffer->put % buffer->slot_count], buffer->put);
+    buffer->put++;
+    sync_signal(&buffer->not_empty, self);
+    sync_unlock(&buffer->mutex, self);
+}
+
+static void produce(struct buffer *buffer, struct worker *worker)
+{
+    uint64_t ops;
+    do {
+        ops = 0;
+        do {
+            work_outside(worker);
+            put_one(buffer, &worker->waiter);
+        } while (++ops < worker->waiter.batch);
+    } while (worker_continues(worker, ops));
+
+    sync_lock(&buffer->mutex, &worker->waiter);
+    if (++buffer->producers_done == producers(&buffer->crew))
+        sync_broadcast(&buffer->not_empty, &worker->waiter);
+    sync_unlock(&buffer->mutex, &worker->waiter);
+}
+
+// False once the buffer is empty for good.
+static bool take_one(struct buffer *buffer, struct waiter *self)
+{
+    const struct crew *crew = &buffer->crew;
+    sync_lock(&buffer->mutex, self);
+    while (buffer->put == buffer->taken && buffer->producers_done < producers(crew))
+        sync_wait(&buffer->not_empty, &buffer->mutex, self);
+    bool got = buffer->put != buffer->taken;
+    if (got) {
+        uint64_t item = data_read(&buffer->slots[buffer->taken % buffer->slot_count]);
+        buffer->out_of_order += item != buffer->taken++;
+        sync_signal(&buffer->not_full, self);
+    } else if (++buffer->consumers_done == crew->threads - producers(crew)) {
+        buffer->producers_done = buffer->consumers_done = 0;
+    }
+    sync_unlock(&buffer->mutex, self);
+    return got;
+}
+
+static void produce_or_consume(struct crew *crew, unsigned thread)
+{
+    struct buffer *buffer = (struct buffer *)crew;
+    struct worker *worker = crew->workers[thread];
+    if (thread % 2 == 0) {
+        produce(buffer, worker);
+        return;
+    }
+    for (; take_one(buffer, &worker->waiter); worker->ops++)
+        work_outside(worker);
+}
+
+static bool check_items(const struct buffer *buffer, struct trial *trial)
+{
+    uint64_t ops[2] = {0};
+    for (unsigned thread = 0; thread < buffer->crew.threads; thread++)
+        ops[thread % 2] += buffer->crew.workers[thread]->ops;
+    return (ops[0] == buffer->put && ops[1] == buffer->put && !buffer->out_of_order) ||
+           trial_fail(trial, "items were lost, doubled or reordered: %llu put, %llu taken",
+                      (unsigned long long)ops[0], (unsigned long long)ops[1]);
+}
+
+static void run(struct trial *trial)
+{
+    if (trial_number(trial, "threads") < 2) {
+        trial_skip(trial, "it takes two threads: a producer and a consumer");
+        return;
+    }
+    struct buffer buffer = {.crew.loop = produce_or_consume,
+                            .slot_count = trial_number(trial, "slots")};
+    struct crew *crew = &buffer.crew;
+    if (crew_start(crew, trial) &&
+        (buffer.slots = trial_alloc(trial, ANY_NODE, buffer.slot_count * sizeof(uint64_t))) &&
+        window_measure(&crew->window) && check_items(&buffer, trial)) {
+        crew_report(crew, crew_ops(crew) / 2);
+        crew_judge_phases(crew, produce_or_consume, NULL);
+    }
+    crew_finish(crew);
+}
+
+static const struct param params[] = {
+    CREW_PARAMS,
+    {"ncs", &section_type, "0", "The work of making an item, and of using one",
+     .max = SECTION_MAX_NS},
+    {"slots", &count_type, "1", "How many items the buffer holds", .min = 1, .max = SLOTS_MAX},
+    {0},
+};
+
+static const struct metric metrics[] = {CREW_METRICS, {0}};
+
+static const struct experiment condvar_experiment = {
+    .name = "condvar",
+    .help = "A bounded buffer with condition variables; an operation is one item passed on",
+    .params = params,
+    .more_params = policy_tunable_param,
+    .metrics = metrics,
+    .windowed = true,
+    .chart_x = "threads",
+    .chart_metrics = crew_chart_metrics,
+    .longest_us = crew_longest_us,
+    .run = run,
+};
+
+REGISTER(experiments, condvar_experiment);

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "locks/wait.h"
+
+// Sleeps once in a C-state, until the word may have changed.
+void sleep_on_word(const struct wait_setup *setup, struct idle_method method, const word_t *word,
+                   uint64_t seen);
