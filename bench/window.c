@@ -155,7 +155,7 @@ static void work(struct team *team, unsigned worker)
         open_instruments(team, false);
 
         uint64_t start = meet(team, worker, &meetings);
-        run_spell(team, worker, slice_ticks, true);
+        run_spell(team, worker, slice_ticks, team->instrumented);
         close_instruments(team, false);
         uint64_t end = meet(team, worker, &meetings);
 

@@ -12,7 +12,7 @@
 struct spell {
     unsigned worker;   // its index in window.cpus
     uint64_t deadline; // on this processor's TSC
-    bool measured;     // false in the warm-up
+    bool measured;     // false in the warm-up, and in a window_pass
 };
 
 typedef void load_function(void *argument, const struct spell *spell);

@@ -25,7 +25,7 @@ static void run_member(void *argument)
     struct crew_member *member = argument;
     struct crew *crew = member->crew;
     struct worker *worker = crew->workers[member->index];
-    bool measured = member->spell->measured && !crew->window.seconds;
+    bool measured = member->spell->measured;
     if (member->index < crew->state_threads)
         thread_set_state(STATE_OF_THREAD, crew->thread_state);
     // The warm-up's length varies, and must not shift the window's random lengths.
