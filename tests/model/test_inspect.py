@@ -233,3 +233,14 @@ def test_round_trip_through_qemu(inspect, tmp_path):
     assert processor["apic_ids"] == board["apic_ids"]
     assert board["warnings"] == []
     assert "3 enabled; APIC ids 0-2" in inspect(tables, as_json=False)
+
+
+@pytest.mark.usefixtures("no_report")
+def test_from_the_command_line(barebench, saved):
+    source = DUMPS / "hybrid.txt"
+    assert barebench("run", "dump", "--on", f"model:{source}", "-o", "out").status == 0
+    again = barebench("inspect", "out/dump.txt", "--json")
+    assert (again.status, json.loads(again.out)["threads"]) == (0, 6)
+    refused = barebench("inspect", saved("cpu 0\nmsr 10\n"))
+    assert (refused.status, refused.out) == (2, "")
+    assert "line 2: expected 'msr INDEX VALUE'" in refused.err
