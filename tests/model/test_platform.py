@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from modelled import model, model_command, model_rows
-from native import ROOT, machine, of_type
+from native import MACHINES, ROOT, machine, needs_machines, of_type
 
 LOCKS = "run locks threads=4 cs=1us ncs=1us duration=5ms repeat=1"
 
@@ -83,3 +83,14 @@ def test_the_manual_gives_every_plant_and_its_default():
     others = re.findall(r'\{"(\w+)", ', source)
     assert set(manual) == {*numeric, *others}
     assert numeric.items() <= manual.items()
+
+
+@needs_machines
+@pytest.mark.timeout(60)
+def test_the_largest_machine_finishes_its_selftest_within_a_minute():
+    dump = MACHINES / "cpus/amd-zen4-epyc-9654-2s.txt"
+    records = model(dump, "run selftest repeat=1")
+    (done,) = of_type(records, "done")
+    assert machine(records)["threads"] == 384
+    assert done["ok"] > 10
+    assert done["failed"] == 0
