@@ -28,6 +28,7 @@ test  acpica-tools      command -v iasl
 test  clang-format      command -v clang-format
 test  clang-tidy        command -v clang-tidy
 test  chromium          command -v chromium || command -v chromium-browser
+test  libck-dev         test -e /usr/include/ck_spinlock.h
 bench libck-dev         test -e /usr/include/ck_spinlock.h
 END
 }

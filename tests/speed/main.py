@@ -1,0 +1,14 @@
+"""`make bench`: speed as ratios within one run. Run it on an idle machine."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+import host_speed
+import loop_speed
+
+if __name__ == "__main__":
+    loop_speed.main()
+    print()
+    host_speed.main()
