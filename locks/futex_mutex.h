@@ -1,0 +1,29 @@
+// The third mutex of U. Drepper, "Futexes Are Tricky", 2004, which is also
+// glibc's default. A thread that fails marks the word and blocks, and only a
+// release that finds the mark wakes anyone.
+#pragma once
+
+#include "locks/wait.h"
+
+enum { MUTEX_FREE, MUTEX_HELD, MUTEX_CONTENDED };
+
+// Returns what the word was: MUTEX_FREE on success. Pairs with the swap in futex_mutex_give.
+ALWAYS_INLINE uint64_t futex_mutex_try(word_t *word)
+{
+    return word_cas(word, MUTEX_FREE, MUTEX_HELD, ACQUIRE);
+}
+
+static OUT_OF_LINE void futex_mutex_block(word_t *word, uint64_t seen, struct waiter *self)
+{
+    if (seen == MUTEX_CONTENDED)
+        block(self, word, MUTEX_CONTENDED);
+    // A woken thread cannot know that it was the last, so it leaves the mark.
+    while (word_swap(word, MUTEX_CONTENDED, ACQUIRE) != MUTEX_FREE)
+        block(self, word, MUTEX_CONTENDED);
+}
+
+ALWAYS_INLINE void futex_mutex_give(word_t *word, struct waiter *self)
+{
+    if (unlikely(word_swap(word, MUTEX_FREE, RELEASE) == MUTEX_CONTENDED))
+        unblock(self, word, 1);
+}
