@@ -1,0 +1,20 @@
+# The explorer: every lock's source, against the operations and waits of tests/explore.
+
+EXPLORER_SOURCES := $(call sources,tests/explore)
+EXPLORED_LOCKS := $(shell grep -l '^DEFINE_.*LOCK' locks/*.c)
+# Its own locks/loop.h comes first.
+EXPLORE_CFLAGS := -Itests/explore/include $(BASE_CFLAGS) -DPLATFORM_VIRTUAL -fcf-protection=none
+
+$(eval $(call flavour,explore,$(HOST_CC),EXPLORE_CFLAGS))
+$(eval $(call tidy,explore,$(EXPLORER_SOURCES),EXPLORE_CFLAGS))
+
+# The tests link this with locks that they have planted faults in.
+testing: build/testing/explorer.a
+build/testing/explorer.a: \
+		$(call objects,explore,$(EXPLORER_SOURCES) kernel/threads/stack_switch.c)
+	@mkdir -p $(@D)
+	@rm -f $@ && $(AR) rcs $@ $^
+
+testing: build/testing/explore
+build/testing/explore: $(call objects,explore,$(EXPLORED_LOCKS)) build/testing/explorer.a
+	@$(HOST_CC) $^ -o $@
