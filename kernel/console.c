@@ -9,8 +9,7 @@
 #include "platform/ops.h"
 #include "platform/record.h"
 
-#define NAP_BYTES 4 // a quarter of the FIFO may arrive between two looks
-#define BITS_PER_BYTE 10
+#define BAUD_TOLERANCE 0.03
 
 static struct serial_choice choice;
 static struct serial serial;
@@ -48,6 +47,10 @@ void console_start(void)
     if (is_open && serial.uart.baud)
         record_count("baud", serial.uart.baud);
     record_end();
+    if (is_open && choice.baud &&
+        __builtin_fabs((double)serial.uart.baud / choice.baud - 1) > BAUD_TOLERANCE)
+        record_warning("%s is not known to run at the %u baud asked for: give its clock=",
+                       serial.name, choice.baud);
 }
 
 void console_rescue(void)
@@ -77,7 +80,8 @@ int console_read(uint64_t timeout_us)
     uint64_t deadline = timer_deadline(timeout_us), nap_us = 100000;
     if (is_open) {
         uint32_t baud = serial.uart.baud ? serial.uart.baud : UART_DEFAULT_BAUD;
-        nap_us = 500000 * BITS_PER_BYTE * MIN(serial.uart.fifo_bytes, 2 * NAP_BYTES) / baud;
+        // A quarter of the FIFO may fill between two looks.
+        nap_us = 1000000 / 4 * UART_BITS_PER_BYTE * serial.uart.fifo_bytes / baud;
     }
     for (;;) {
         int byte = is_open ? uart_read(&serial.uart) : -1;

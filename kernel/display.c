@@ -7,6 +7,7 @@
 #include "kernel/paging.h"
 #include "platform/console.h"
 #include "platform/machine.h"
+#include "platform/physical.h"
 
 enum { ROW_TITLE, ROW_MACHINE, ROW_SERIAL = 3, ROW_PLAN = 5, ROW_PROGRESS, ROW_LOG = 8 };
 enum { BAR_COLUMNS = 36, ROW_BYTES = 4 * SCREEN_COLUMNS_MAX };
@@ -56,8 +57,11 @@ void display_start(void)
 {
     const struct framebuffer *framebuffer = &boot_info.framebuffer;
     size_t bytes = (size_t)framebuffer->pitch * framebuffer->height;
-    void *memory =
-        framebuffer->address ? paging_map_framebuffer(framebuffer->address, bytes) : NULL;
+    void *memory = NULL;
+    if (framebuffer->kind == FRAMEBUFFER_TEXT)
+        memory = physical_map(framebuffer->address, bytes);
+    else if (framebuffer->address)
+        memory = paging_map_framebuffer(framebuffer->address, bytes);
     if (memory)
         screen_start(framebuffer, memory);
     write_row(ROW_TITLE, STYLE_TITLE, " barebench " BAREBENCH_VERSION "%s",

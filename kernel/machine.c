@@ -8,6 +8,7 @@
 #include "drivers/board/x86.h"
 #include "kernel/idle.h"
 #include "platform/ops.h"
+#include "platform/random.h"
 #include "platform/registers.h"
 
 #define CPUID_1_ECX_RDRAND BIT(30)
@@ -21,19 +22,13 @@ enum { QEMU_PM1_CNT = 0x604, SLP_EN = 0x2000, BOCHS_SHUTDOWN = 0x8900 };
 
 struct machine machine;
 
-static uint64_t mix(uint64_t state, uint64_t value)
-{
-    state = (state ^ value) * UINT64_C(0x9E3779B97F4A7C15);
-    return state ^ state >> 32;
-}
-
 // An emulator's TSC and RDRAND may be the same at every boot, and a board may lack the clock.
 uint64_t machine_entropy(void)
 {
     uint64_t random = 0;
     if (cpu_cpuid(1, 0).ecx & CPUID_1_ECX_RDRAND)
         __asm__ volatile("rdrand %0" : "=r"(random)::"cc");
-    return mix(mix(mix(0, rtc_stamp()), cpu_tsc()), random);
+    return random_stream(random_stream(rtc_stamp(), cpu_tsc()), random);
 }
 
 static void let_records_leave(void)

@@ -91,6 +91,12 @@ bool apic_is_x2apic(void)
     return !registers;
 }
 
+// Firmware that takes thermal events as SMIs may run the fans by them.
+static bool is_firmwares(size_t entry)
+{
+    return entry == APIC_LVT_THERMAL && bits(apic_read(entry), 10, 8) == APIC_DELIVERY_SMI;
+}
+
 static void mask_local_sources(void)
 {
     // In the order in which processors gained them; the version register counts them.
@@ -100,7 +106,8 @@ static void mask_local_sources(void)
     size_t count = MIN(bits(apic_read(APIC_VERSION), 23, 16) + 1, ARRAY_SIZE(entries));
     // A vector below 16 is an error even in a masked entry.
     for (size_t index = 0; index < count; index++)
-        apic_write(entries[index], LVT_MASKED | VECTOR_SPURIOUS);
+        if (!is_firmwares(entries[index]))
+            apic_write(entries[index], LVT_MASKED | VECTOR_SPURIOUS);
 }
 
 // An interrupt that the firmware never ended would block all those of lower priority.

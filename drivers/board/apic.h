@@ -3,7 +3,8 @@
 
 #include "platform/base.h"
 
-#define XAPIC_ID_MAX 254 // 255 is the broadcast
+#define XAPIC_ID_MAX 254    // 255 is the broadcast
+#define APIC_DELIVERY_SMI 2 // in bits 10:8 of a local or an I/O APIC's entry
 #define APIC_TIMER_DIVISOR 128
 
 enum { VECTOR_WAKE = 0xE0, VECTOR_TIMER = 0xF0, VECTOR_SPURIOUS = 0xFF };

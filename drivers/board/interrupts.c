@@ -1,13 +1,15 @@
 #include "drivers/board/interrupts.h"
 
 #include "drivers/acpi/acpi.h"
+#include "drivers/board/apic.h"
 #include "drivers/board/pci.h"
+#include "drivers/board/timers.h"
 #include "platform/machine.h"
 #include "platform/physical.h"
 
 enum { PIC_FIRST_DATA = 0x21, PIC_SECOND_DATA = 0xA1 };
 enum { IOREGSEL = 0, IOWIN = 4, IOAPICVER = 1, IOREDTBL = 0x10 };
-enum { DELIVERY_SMI = 2, REDIRECTION_MASKED = 0x10000, REDIRECTION_ENTRIES_MAX = 120 };
+enum { REDIRECTION_MASKED = 0x10000, REDIRECTION_ENTRIES_MAX = 120 };
 enum { MSI_ENABLE = 0x0001, MSIX_ENABLE = 0x8000 };
 
 static void mask_io_apic(uint64_t address)
@@ -24,7 +26,7 @@ static void mask_io_apic(uint64_t address)
         registers[IOREGSEL] = IOREDTBL + 2 * entry;
         uint32_t low = registers[IOWIN];
         // An SMI is the firmware's business, which only `smm = "mask"` interferes with.
-        if (bits(low, 10, 8) != DELIVERY_SMI)
+        if (bits(low, 10, 8) != APIC_DELIVERY_SMI)
             registers[IOWIN] = low | REDIRECTION_MASKED;
     }
 }
@@ -51,6 +53,8 @@ void interrupts_mask_all(void)
     port_write(PIC_SECOND_DATA, 1, 0xFF);
     for (unsigned index = 0; index < acpi_tables.io_apic_count; index++)
         mask_io_apic(acpi_tables.io_apics[index]);
-    if (!machine.safe_mode)
-        pci_each(mask_messages, NULL);
+    if (machine.safe_mode)
+        return;
+    pci_each(mask_messages, NULL);
+    pit_stop_tick();
 }

@@ -11,6 +11,7 @@
 enum { HPET_PERIOD_FS = 0x04 / 4, HPET_CONFIGURATION = 0x10 / 4, HPET_COUNTER = 0xF0 / 4 };
 enum { HPET_ENABLE = 1, HPET_PERIOD_MAX_FS = 100000000 };
 
+enum { PIT_CHANNEL_0 = 0x40, PIT_0_ONE_SHOT = 0x30 };
 enum { PIT_CHANNEL_2 = 0x42, PIT_COMMAND = 0x43, NMI_SC = 0x61 };
 enum { PIT_2_LATCH = 0x80, PIT_2_RATE_GENERATOR = 0xB4, NMI_SC_GATE_2 = 1, NMI_SC_ENABLES = 0x0C };
 
@@ -97,6 +98,13 @@ bool timer_open_pit(struct board_timer *timer)
     port_write(PIT_CHANNEL_2, 1, 0);
     *timer = (struct board_timer){"pit", PIT_HZ, 0xFFFF, read_pit};
     return true;
+}
+
+void pit_stop_tick(void)
+{
+    port_write(PIT_COMMAND, 1, PIT_0_ONE_SHOT);
+    port_write(PIT_CHANNEL_0, 1, 0);
+    port_write(PIT_CHANNEL_0, 1, 0);
 }
 
 static uint8_t cmos_read(uint8_t index)

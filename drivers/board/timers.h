@@ -19,5 +19,8 @@ bool timer_open_rtc(struct board_timer *timer); // whole seconds
 // Stops the counters that were started, so that they cannot keep the chipset awake.
 void timers_close(void);
 
+// Ends the tick that a BIOS leaves running.
+void pit_stop_tick(void);
+
 // The date and time in the CMOS, in no particular format.
 uint64_t rtc_stamp(void);

@@ -10,7 +10,6 @@ enum { FCR_CLEAR_AND_ENABLE = 0xC7, MCR_DTR_RTS = 0x03, MCR_LOOPBACK = 0x10 };
 enum { LSR_DR = 0x01, LSR_THRE = 0x20, LSR_TEMT = 0x40, LSR_ABSENT = 0xFF };
 
 #define FIFO_BYTES 16
-#define BITS_PER_BYTE 10
 // A management controller, or the reader of an emulator's pipe, may hold bytes up for a while.
 #define STALL_US (machine.emulated ? 10000000 : 3000000)
 #define SETTLE_US 50000
@@ -87,7 +86,7 @@ uint32_t uart_measure_clock(struct uart *uart)
     static const uint32_t usual_hz[] = {UART_PC_CLOCK_HZ, 3686400,   7372800,  14745600,
                                         18432000,         24000000,  48000000, 62500000,
                                         100000000,        120000000, 133333333};
-    enum { DIVISOR = 16, BYTES = 64, CLOCKS = BYTES * BITS_PER_BYTE * 16 * DIVISOR };
+    enum { DIVISOR = 16, BYTES = 64, CLOCKS = BYTES * UART_BITS_PER_BYTE * 16 * DIVISOR };
     static const char blanks[BYTES] = {[0 ... BYTES - 1] = ' '};
 
     unsigned divisor = set_line(uart, 0);
@@ -134,7 +133,7 @@ void uart_write(struct uart *uart, const char *bytes, size_t length)
     }
     // Some virtual UARTs never report TEMT, which must not cost them their place.
     if (ready(uart, LSR_THRE))
-        await(uart, LSR_TEMT, uart->baud ? 2000000 * BITS_PER_BYTE / uart->baud + 100 : 2000);
+        await(uart, LSR_TEMT, uart->baud ? 2000000 * UART_BITS_PER_BYTE / uart->baud + 100 : 2000);
 }
 
 int uart_read(const struct uart *uart)

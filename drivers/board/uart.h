@@ -6,6 +6,7 @@
 
 #define UART_PC_CLOCK_HZ 1843200
 #define UART_DEFAULT_BAUD 115200
+#define UART_BITS_PER_BYTE 10
 
 struct uart {
     // Set by the caller.

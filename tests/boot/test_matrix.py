@@ -106,6 +106,7 @@ MACHINES = [
         facts={"serial": "com1"},
         warning="no UART answers",
     ),
+    Machine("baud-out-of-reach", image={"baud": 230400}, facts={"baud": 115200}, warning="230400"),
     # The clock
     Machine(
         "no-pit-hpet-or-leaf-15h",

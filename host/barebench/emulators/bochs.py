@@ -21,7 +21,10 @@ DEFAULT_CPU = "corei7_haswell_4770"
 # Instructions in a guest second, and so the TSC's rate. Fewer make timed windows pass sooner.
 INSTRUCTIONS_PER_S = 20_000_000
 POLL_S = 0.05
+READ_BYTES = 1 << 16
 LOG = "bochs.log"
+COMMAND = ("bochs", "-q", "-f", "bochsrc", "-rc", "bochs.commands")
+ERRORS_TO_OUTPUT = ("/bin/sh", "-c", 'exec "$@" 2>&1', "sh")
 
 CONFIG = """\
 memory: guest=256, host=256
@@ -81,6 +84,9 @@ def start(image: Path, workdir: Path, options: EmulatorOptions) -> Line:
     if not re.fullmatch(r"\w+", cpu, re.ASCII):
         raise UsageError(f"{cpu!r} is no Bochs model; `bochs --help cpu` lists them")
 
+    if not shutil.which("bochs"):
+        raise UsageError("Bochs is not installed: install bochs, bochsbios, vgabios and bochs-term")
+
     # Bochs cannot quote a path, so its files get plain names in its own folder.
     workdir.mkdir(parents=True, exist_ok=True)
     _copy(image, workdir / "image.iso")
@@ -106,7 +112,7 @@ def start(image: Path, workdir: Path, options: EmulatorOptions) -> Line:
             )
         )
         process = ProcessLine(
-            ["bochs", "-q", "-f", "bochsrc", "-rc", "bochs.commands", *options.extra_args],
+            [*ERRORS_TO_OUTPUT, *COMMAND, *options.extra_args],
             name="Bochs",
             cwd=workdir,
             env={**os.environ, "TERM": "vt100"},
@@ -120,13 +126,6 @@ def _copy(source: Path, destination: Path) -> None:
         shutil.copyfile(source, destination)
 
 
-def _without_chatter(ending: LineClosedError) -> LineClosedError:
-    """Bochs's last words come after many lines about its plugins."""
-    if said := re.search(r"following message:\n(.*)", str(ending)):
-        return LineClosedError(f"Bochs ended: {said[1]}")
-    return ending
-
-
 class _BochsLine:
     def __init__(
         self, process: ProcessLine, terminal: int, resources: contextlib.ExitStack
@@ -135,6 +134,8 @@ class _BochsLine:
         self._terminal = terminal
         self._resources = resources
         self._unsent = bytearray()
+        self._messages = b""
+        self._screen: int | None = None
         self._ending: LineClosedError | None = None
         os.set_blocking(terminal, False)
 
@@ -143,13 +144,11 @@ class _BochsLine:
         while True:
             self._send()
             if not self._ending:
-                try:
-                    self._process.read(0)  # the debugger's chatter
-                except LineClosedError as ending:
-                    self._ending = _without_chatter(ending)
+                self._take_messages()
+                self._drain_screen()
             left_s = max(0, deadline - time.monotonic())
             if select.select([self._terminal], [], [], min(left_s, POLL_S))[0]:
-                return os.read(self._terminal, 1 << 16)
+                return os.read(self._terminal, READ_BYTES)
             if self._ending:
                 raise self._ending
             if not left_s:
@@ -166,3 +165,20 @@ class _BochsLine:
         if self._unsent:
             with contextlib.suppress(BlockingIOError):
                 del self._unsent[: os.write(self._terminal, self._unsent)]
+
+    def _take_messages(self) -> None:
+        try:
+            self._messages = self._messages[-READ_BYTES:] + self._process.read(0)
+        except LineClosedError as ending:
+            text = self._messages.decode(errors="replace")
+            said = re.search(r"(?:following message:\n|>>PANIC<< )(.*)", text)
+            self._ending = LineClosedError(f"{ending}: {said[1] if said else text[-500:].strip()}")
+
+    def _drain_screen(self) -> None:
+        """Bochs draws on a terminal of its own making, and stops when that is full."""
+        with contextlib.suppress(OSError):
+            if self._screen is not None:
+                os.read(self._screen, READ_BYTES)
+            elif named := re.search(rb'connected to screen "(/dev/pts/\d+)"', self._messages):
+                self._screen = os.open(named[1], os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+                self._resources.callback(os.close, self._screen)

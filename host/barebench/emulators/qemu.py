@@ -74,7 +74,8 @@ def _ovmf() -> list[str]:
 
 
 def _boot_medium(image: Path, medium: str) -> list[str]:
-    drive = _drive(image, "if=none,id=image,readonly=on")
+    # Not read-only: Limine tries a write, and under OVMF a protected stick hangs it.
+    drive = _drive(image, "if=none,id=image,snapshot=on")
     if medium == "cd":
         return [*drive, "-device", "ide-cd,drive=image,bootindex=0"]
     stick = "usb-storage,bus=image-usb.0,drive=image,removable=on,bootindex=0"
