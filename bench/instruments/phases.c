@@ -3,7 +3,6 @@
 #include "bench/instruments/expectation.h"
 #include "bench/instruments/knobs.h"
 #include "drivers/cpu/duty.h"
-#include "drivers/cpu/quirks.h"
 #include "drivers/cpu/topology.h"
 #include "platform/machine.h"
 
@@ -73,11 +72,10 @@ static bool add_pstate(struct trial *trial, const char *name, unsigned cpu, enum
 }
 
 // The highest request in a domain wins, so an idle member's must be the lowest.
-// It is the same with duty cycles on some parts; on the others the lowest wins,
-// and an idle sibling is best left at the duty of the whole run.
 static void let_idle_follow(const struct window *window, unsigned worker)
 {
     const struct value *duty = state_asked(window->trial, "wait_duty");
+    const struct value *run_duty = state_asked(window->trial, "duty");
     bool moves_clock =
         state_asked(window->trial, "wait_pstate") || state_asked(window->trial, "hold_pstate");
     for (unsigned cpu = 0; cpu < machine.cpu_count; cpu++) {
@@ -87,9 +85,9 @@ static void let_idle_follow(const struct window *window, unsigned worker)
         if (moves_clock && pstate_domain(cpu) == pstate_domain(worker) &&
             !pstate_resolve(cpu, (struct pstate_name){.kind = PSTATE_SLOW}, &slow))
             journal_queue(cpu, slow.changes[0]);
-        if (duty && topology.cpus[cpu].core == topology.cpus[worker].core &&
-            has_quirk(QUIRK_HIGHEST_DUTY))
-            journal_queue(cpu, duty_change(duties.step));
+        if (duty && topology.cpus[cpu].core == topology.cpus[worker].core)
+            journal_queue(cpu, duty_change(duty_following(duty->number, run_duty ? run_duty->number
+                                                                                 : DUTY_FULL)));
     }
 }
 
