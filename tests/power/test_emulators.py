@@ -1,0 +1,81 @@
+"""The real kernel's drivers, on registers that are make-believe."""
+
+import pytest
+
+import emulated
+import native
+from barebench.emulators import bochs
+from power.machines import CLOCK_MODULATION, MISC_ENABLE, PERF_CTL, locks, ratios, registers
+
+CONTROLS = [
+    "duty=50%",
+    "pstate=all",
+    "turbo=off",
+    "turbo=on",
+    "wait_duty=12.5%",
+    "wait_pstate=slow",
+    "hold_pstate=turbo",
+    "hwp=on",
+    "cppc=on",
+    "epp=0",
+    "uncore=2GHz",
+    "hdc=off",
+    "c1e=off",
+    "demotion=off",
+    "max_temp=60",
+]
+
+
+@pytest.mark.parametrize("cpu", ["max", "max,vendor=GenuineIntel,family=6,model=60"])
+def test_qemu_has_no_energy_and_no_states(cpu):
+    points = [locks(f"duration=5ms {setting}") for setting in ["", *CONTROLS]]
+    records = emulated.boot("plan", *points, "run selftest repeat=1", "end", cpu=cpu)
+    assert not native.of_type(records, "error")
+    found = native.rows(records)
+    (plain,) = [each for each in found if each["experiment"] == "locks" and each["status"] == "ok"]
+    assert plain["idle_cstate_used"] == "HLT"
+    for word in ("joule", "watts", "mhz", "temperature", "residency"):
+        assert not [name for name in plain["metrics"] if word in name]
+    assert len([each for each in found if each["status"] == "skipped" and each["reason"]]) == len(CONTROLS)
+    assert native.machine(records)["idle_watts"] is None
+
+    verdicts = {each["check"]: each["verdict"] for each in found if "check" in each}
+    for check in ("aperf", "duty", "pstate", "turbo-off", "energy", "temperature"):
+        assert verdicts[check] == "absent"
+
+
+# PERF_CTL has turbo disengaged, which a request for a lower ratio must not undo.
+FOUND = {CLOCK_MODULATION: 0, PERF_CTL: 1 << 32 | 0x2200}
+HASWELL = {**FOUND, 0xCE: ratios(34, 8), 0x1AD: 0x25262727, MISC_ENABLE: 0x850089}
+MARK = 0x1AD  # writing it marks a place in Bochs's log
+
+
+def test_bochs_sees_the_writes_of_a_wait(tmp_path):
+    waiting = "wait=mwait wait_duty=12.5% wait_pstate=1200MHz cs=500us duration=3ms"
+    records = emulated.boot(
+        f"wrmsr {MARK} 1",
+        locks(f"threads=1 {waiting}"),
+        f"wrmsr {MARK} 2",
+        locks(f"threads=2 {waiting}"),
+        *(f"rdmsr {msr} cpu=all" for msr in FOUND),
+        on="bochs",
+        workdir=tmp_path,
+        bochs_msrs=bochs.write_msrs(tmp_path / "haswell.def", HASWELL),
+        bochs_log_msrs=True,
+    )
+    alone, contended = native.rows(records)
+    assert (alone["status"], contended["status"]) == ("ok", "ok")
+    assert "unconfirmed" in contended["flags"]
+    assert not {"mhz", "joules"} & set(contended)
+
+    writes = [write for write in bochs.msr_writes(tmp_path) if write.msr in (*FOUND, MARK)]
+    first, second = (writes.index((0, MARK, mark)) for mark in (1, 2))
+    assert alone["ops"] > 1
+    assert [write for write in writes[first + 1 : second] if write.cpu == 0] == []
+
+    one_wait = [(CLOCK_MODULATION, 0x12), (PERF_CTL, 1 << 32 | 0x0C00), *FOUND.items()]
+    for cpu in (0, 1):
+        own = [write[1:] for write in writes[second + 1 :] if write.cpu == cpu]
+        assert own
+        assert own == one_wait * (len(own) // 4)
+    assert registers(records) == [value for value in FOUND.values() for _ in (0, 1)]
