@@ -5,19 +5,18 @@
 #include "drivers/cpu/duty.h"
 #include "drivers/cpu/frequency.h"
 #include "drivers/cpu/switches.h"
+#include "drivers/cpu/thermal.h"
 #include "drivers/cpu/topology.h"
 #include "drivers/cpu/uncore.h"
 #include "drivers/cpu/visit.h"
 #include "platform/machine.h"
 
-#define SETTLE_US 100000
-#define MEASURE_US 200000
+#define SETTLE_US 80000
+#define MEASURE_US 120000
 #define BATCH_CYCLES 400000
 #define SUBJECTS_MAX 32
 #define APERF_TOLERANCE 0.02
 
-#define POWER_ADVICE \
-    "choose the OS-controlled power profile, and check the cooling and the power limits"
 #define TURBO_ADVICE "enable Turbo Boost (AMD: Core Performance Boost), and raise the power limits"
 
 // One processor of each kind in each package stands for the others.
@@ -26,6 +25,7 @@ struct speeds {
     unsigned cpus[SUBJECTS_MAX];
     struct speed {
         double mhz, aperf_mhz, uncore_mhz, stalled;
+        unsigned throttling;
     } of[SUBJECTS_MAX];
 };
 
@@ -40,6 +40,7 @@ static void measure_own(void *argument)
     while (speeds->cpus[own] != cpu_index())
         own++;
     cpu_delay(ticks_from_us(SETTLE_US), RELAX_NONE);
+    thermal_clear_logs();
     struct cycle_counts opened = frequency_read(), elapsed = {0};
     uint64_t stalled = hdc_stalled_ticks(), start = cpu_tsc(), ticks = 0, cycles = 0;
     for (uint64_t chain = 1; ticks < ticks_from_us(MEASURE_US); cycles += BATCH_CYCLES) {
@@ -51,8 +52,19 @@ static void measure_own(void *argument)
         .mhz = (double)cycles / seconds_from_ticks(ticks) / 1e6,
         .aperf_mhz = frequency_mhz(elapsed),
         .uncore_mhz = uncore_mhz(),
+        .throttling = thermal_throttling(),
         .stalled = (double)(hdc_stalled_ticks() - stalled) / (double)ticks,
     };
+}
+
+static const char *advice_for(const struct speed *speed, bool needs_turbo)
+{
+    if (speed->throttling & THROTTLED_PSTATE_LIMIT)
+        return "PStateCurLim (MSR 0xc0010061) forbids the faster states: lift the power cap in "
+               "the firmware or the BMC";
+    if (speed->throttling)
+        return "the processor is throttled: check the cooling, and raise the power limits";
+    return needs_turbo ? TURBO_ADVICE : "choose the OS-controlled power profile";
 }
 
 static bool conclude_absent(struct trial *trial, const char *problem)
@@ -142,20 +154,24 @@ void check_duty(struct trial *trial, const struct value *state)
                       exact ? "" : ", not the share asked for");
 }
 
+// A different speed at either end of the range shows that the request did it,
+// and the core was not at that frequency anyway.
+static bool came_from_elsewhere(const struct speeds ends[2], const struct speeds *after, unsigned i)
+{
+    double mhz = after->of[i].mhz;
+    bool one_end = pstates.list[pstates.count - 1].mhz + 1 > pstate_base_mhz(after->cpus[i]);
+    return one_end || !pstate_met(mhz, mhz, ends[0].of[i].mhz) ||
+           !pstate_met(mhz, mhz, ends[1].of[i].mhz);
+}
+
 void check_pstate(struct trial *trial, const struct value *state)
 {
-    struct pstate_request request;
+    struct pstate_request request = {0};
     const char *absent = state ? pstate_resolve(0, knob_pstate_name(state), &request) : NULL;
-    if (selftest_untestable(trial, state ? absent : pstates.absent, pstates.advice) || !state)
-        return;
-    // Coming from the far end shows that the request did it, and the core was
-    // not at that frequency anyway.
-    struct pstate_request slowest, fastest;
-    pstate_resolve(0, knob_pstate_name(&slow), &slowest);
-    pstate_resolve(0, knob_pstate_name(&base), &fastest);
-    bool is_slow = request.low_mhz < (slowest.low_mhz + fastest.low_mhz) / 2;
-    struct speeds before, after;
-    if (!measure_at(trial, is_slow ? &base : &slow, &before) || !measure_at(trial, state, &after))
+    struct speeds ends[2], after;
+    if (selftest_untestable(trial, state ? absent : pstates.absent, pstates.advice) || !state ||
+        !measure_at(trial, &base, &ends[0]) || !measure_at(trial, &slow, &ends[1]) ||
+        !measure_at(trial, state, &after))
         return;
     unsigned shown = 0;
     bool met = true, moved = true;
@@ -163,23 +179,22 @@ void check_pstate(struct trial *trial, const struct value *state)
         struct pstate_request own;
         pstate_resolve(after.cpus[i], knob_pstate_name(state), &own);
         bool own_met = pstate_met(own.low_mhz, own.high_mhz, after.of[i].mhz);
-        bool own_moved = slowest.low_mhz == fastest.low_mhz ||
-                         !pstate_met(after.of[i].mhz, after.of[i].mhz, before.of[i].mhz);
-        if (!own_met || !own_moved) {
+        if (!own_met || !came_from_elsewhere(ends, &after, i)) {
             shown = i;
             request = own;
             met = own_met;
-            moved = own_moved;
+            moved = came_from_elsewhere(ends, &after, i);
         }
     }
     bool open = request.high_mhz == NO_LIMIT_MHZ;
     selftest_figure(trial, open ? __builtin_nan("") : request.low_mhz, after.of[shown].mhz, "MHz");
     selftest_conclude(trial, met && moved ? VERDICT_WORKS : VERDICT_NO_EFFECT,
-                      request.needs_turbo ? TURBO_ADVICE : POWER_ADVICE,
+                      advice_for(&after.of[shown], request.needs_turbo),
                       "%s MHz on processor %u, asked for %s%s MHz through %s%s",
                       selftest_number(after.of[shown].mhz).text, after.cpus[shown],
                       open ? "at least " : "", selftest_number(request.low_mhz).text,
-                      pstate_control_name(), moved ? "" : "; it ran as fast before");
+                      pstate_control_name(),
+                      moved ? "" : "; the slowest and the base state run as fast");
 }
 
 // Asks for the turbo state, with turbo allowed or not.
@@ -205,7 +220,8 @@ static void check_turbo(struct trial *trial, bool on)
     selftest_figure(trial, on ? __builtin_nan("") : base_mhz, speeds.of[shown].mhz, "MHz");
     enum verdict verdict = met ? VERDICT_WORKS : VERDICT_NO_EFFECT;
     selftest_conclude(trial, base_mhz ? verdict : VERDICT_UNCONFIRMED,
-                      on ? TURBO_ADVICE : "disable Turbo Boost (AMD: Core Performance Boost) there",
+                      on ? advice_for(&speeds.of[shown], true)
+                         : "disable Turbo Boost (AMD: Core Performance Boost) there",
                       "%s MHz on processor %u, whose base frequency is %s MHz",
                       selftest_number(speeds.of[shown].mhz).text, speeds.cpus[shown],
                       selftest_number(base_mhz ? base_mhz : __builtin_nan("")).text);

@@ -21,10 +21,12 @@
 
 #define CSTATE_ADVICE "enable MONITOR/MWAIT and the C-states, and turn C-state demotion off"
 
+enum way { BY_CSTATE, BY_MWAITX, BY_UMWAIT };
+
 struct nap {
     OWN_LINE word_t alarm; // the round that the sleeper may end
     OWN_LINE word_t risen; // 1 more than the rounds that it has ended
-    OWN_LINE enum { BY_CSTATE, BY_MWAITX, BY_UMWAIT } by;
+    OWN_LINE enum way by;
     const struct cstate *state;
     unsigned sleeper, rounds;
     bool needs_ipi;
@@ -35,13 +37,22 @@ struct nap {
     struct cycle_counts cycles;
 };
 
+// On the heap: Bochs sees a store to a monitored word only where it is identity-mapped.
+static struct nap *new_nap(struct trial *trial, enum way by)
+{
+    struct nap *nap = trial_alloc(trial, ANY_NODE, sizeof *nap);
+    if (nap)
+        nap->by = by;
+    return nap;
+}
+
 static void doze(const struct nap *nap, uint64_t seen)
 {
     if (nap->needs_ipi) {
         cpu_sleep_in(nap->state->method, &nap->alarm, seen);
         return;
     }
-    if (nap->by == BY_CSTATE && sleep_features.flush_before_monitor)
+    if (machine.privileged && sleep_features.flush_before_monitor)
         cpu_flush_line(&nap->alarm);
     if (nap->by == BY_CSTATE)
         cpu_monitor(&nap->alarm);
@@ -149,36 +160,39 @@ void check_cstate(struct trial *trial, const struct value *state)
         selftest_untestable(trial, cstates.mwait_absent, "enable MONITOR/MWAIT");
         return;
     }
-    struct nap nap = {.by = BY_CSTATE, .state = state_cstate(trial, state)};
-    if (!nap.state)
+    struct nap *nap = new_nap(trial, BY_CSTATE);
+    if (nap)
+        nap->state = state_cstate(trial, state);
+    if (!nap || !nap->state)
         return;
-    nap.needs_ipi = nap.state->method.kind != IDLE_MWAIT || sleep_features.store_may_not_wake;
+    nap->needs_ipi = nap->state->method.kind != IDLE_MWAIT || sleep_features.store_may_not_wake;
     if (!machine.emulated)
-        cstate_set_idle(nap.state); // the sleeper's sibling must go as deep
-    if (!take_naps(trial, &nap))
+        cstate_set_idle(nap->state); // the sleeper's sibling must go as deep
+    if (!take_naps(trial, nap))
         return;
     double share = __builtin_nan("");
-    if (!cstate_is_deep(nap.state) && nap.cycles.mperf)
-        share = MAX(0, 1 - (double)nap.cycles.mperf / (double)nap.residency.tsc);
-    else if (topology.cpus[nap.sleeper].core != 0)
-        share = residency_share_of(&nap.residency, nap.state);
-    selftest_figure(trial, __builtin_nan(""), wake_us(&nap), "us");
+    if (!cstate_is_deep(nap->state) && nap->cycles.mperf)
+        share = MAX(0, 1 - (double)nap->cycles.mperf / (double)nap->residency.tsc);
+    else if (topology.cpus[nap->sleeper].core != 0)
+        share = residency_share_of(&nap->residency, nap->state);
+    selftest_figure(trial, __builtin_nan(""), wake_us(nap), "us");
     if (__builtin_isnan(share))
         selftest_conclude(trial, VERDICT_UNCONFIRMED, NULL,
                           "%s sleeps, and wakes in %s us; nothing here counts its residency",
-                          cstate_text(nap.state).text, selftest_number(wake_us(&nap)).text);
+                          cstate_text(nap->state).text, selftest_number(wake_us(nap)).text);
     else
         selftest_conclude(trial, share >= LEAST_RESIDENCY ? VERDICT_WORKS : VERDICT_NO_EFFECT,
                           CSTATE_ADVICE, "%s: %s%% residency, wakes in %s us",
-                          cstate_text(nap.state).text, selftest_number(100 * share).text,
-                          selftest_number(wake_us(&nap)).text);
+                          cstate_text(nap->state).text, selftest_number(100 * share).text,
+                          selftest_number(wake_us(nap)).text);
 }
 
-static void check_user_wait(struct trial *trial, struct nap *nap, bool listed, const char *name)
+static void check_user_wait(struct trial *trial, enum way by, bool listed, const char *name)
 {
+    struct nap *nap = new_nap(trial, by);
     if (!listed) {
         selftest_conclude(trial, VERDICT_ABSENT, NULL, "the processor has no %s", name);
-    } else if (take_naps(trial, nap)) {
+    } else if (nap && take_naps(trial, nap)) {
         selftest_figure(trial, __builtin_nan(""), wake_us(nap), "us");
         selftest_conclude(trial, VERDICT_WORKS, NULL, "%s waits, and wakes in %s us", name,
                           selftest_number(wake_us(nap)).text);
@@ -187,12 +201,12 @@ static void check_user_wait(struct trial *trial, struct nap *nap, bool listed, c
 
 void check_mwaitx(struct trial *trial)
 {
-    check_user_wait(trial, &(struct nap){.by = BY_MWAITX}, sleep_features.mwaitx, "MWAITX");
+    check_user_wait(trial, BY_MWAITX, sleep_features.mwaitx, "MWAITX");
 }
 
 void check_umwait(struct trial *trial)
 {
-    check_user_wait(trial, &(struct nap){.by = BY_UMWAIT}, sleep_features.umwait, "UMWAIT");
+    check_user_wait(trial, BY_UMWAIT, sleep_features.umwait, "UMWAIT");
 }
 
 void check_package_sleep(struct trial *trial)

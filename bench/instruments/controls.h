@@ -16,6 +16,10 @@ extern const struct param_type cstate_type; // none, all, 0x20, C6, deepest, hlt
 const struct state_switch *controls_wait_switch(unsigned cpu);
 const struct state_switch *controls_hold_switch(unsigned cpu);
 
+// The same for `thread_duty` and `thread_pstate`: the profile of the first
+// `state_threads` of the experiment's `threads`.
+const struct state_switch *controls_thread_switch(unsigned cpu);
+
 // Flags the trial `unmet` or `unconfirmed` by the frequencies that a separate
 // pass measured while waiting and while holding. NaN: not measured.
 void controls_judge_phases(struct trial *trial, double wait_mhz, double hold_mhz);

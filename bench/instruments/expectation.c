@@ -6,9 +6,10 @@
 
 struct range {
     double low_mhz, high_mhz;
+    bool asked;
 };
 
-static const struct range empty = {NO_LIMIT_MHZ, 0};
+static const struct range empty = {.low_mhz = NO_LIMIT_MHZ};
 
 static const struct window *judged;
 static struct expectation (*expectations)[PHASE_COUNT];
@@ -32,7 +33,7 @@ void expectation_ask(const struct trial *trial, unsigned cpu, enum phase phase,
                      const struct pstate_request *request)
 {
     struct expectation *expected = &expectations[cpu][phase];
-    expected->asked = true;
+    expected->asks_clock = true;
     expected->low_mhz = request->low_mhz;
     expected->high_mhz = request->high_mhz;
     if (expected->high_mhz == NO_LIMIT_MHZ && trial_is(trial, "turbo", "off") &&
@@ -40,11 +41,41 @@ void expectation_ask(const struct trial *trial, unsigned cpu, enum phase phase,
         expected->high_mhz = pstate_base_mhz(cpu);
 }
 
-static void widen(struct range *range, const struct expectation *expected)
+void expectation_ask_duty(unsigned cpu, enum phase phase, unsigned duty)
 {
-    double slack = expected->duty < 1 ? DUTY_TOLERANCE : 0;
-    range->low_mhz = MIN(range->low_mhz, expected->low_mhz * (expected->duty - slack));
-    range->high_mhz = MAX(range->high_mhz, expected->high_mhz * (expected->duty + slack));
+    expectations[cpu][phase].asks_duty = true;
+    expectations[cpu][phase].duty = (double)duty / DUTY_FULL;
+}
+
+static struct expectation laid_over(struct expectation below, const struct expectation *above)
+{
+    if (above->asks_clock) {
+        below.asks_clock = true;
+        below.low_mhz = above->low_mhz;
+        below.high_mhz = above->high_mhz;
+    }
+    if (above->asks_duty) {
+        below.asks_duty = true;
+        below.duty = above->duty;
+    }
+    return below;
+}
+
+// Takes in a phase as it is for the processor's threads, with a profile and without.
+static void widen(struct range *range, unsigned cpu, enum phase phase)
+{
+    const struct expectation *own = expectations[cpu];
+    for (enum phase below = PHASE_RUN; below <= PHASE_THREAD; below++) {
+        if (own[below].unused)
+            continue;
+        struct expectation expected = laid_over(own[PHASE_RUN], &own[below]);
+        if (phase != PHASE_RUN)
+            expected = laid_over(expected, &own[phase]);
+        double slack = expected.duty < 1 ? DUTY_TOLERANCE : 0;
+        range->low_mhz = MIN(range->low_mhz, expected.low_mhz * (expected.duty - slack));
+        range->high_mhz = MAX(range->high_mhz, expected.high_mhz * (expected.duty + slack));
+        range->asked |= expected.asks_clock || expected.asks_duty;
+    }
 }
 
 static void judge(struct trial *trial, struct range range, double mhz)
@@ -59,12 +90,10 @@ void expectation_judge_window(struct trial *trial, unsigned cpu, double mhz)
 {
     // The window mixes the phases, so its mean can lie anywhere between them.
     struct range range = empty;
-    bool asked = false;
-    for (unsigned phase = 0; phase < PHASE_COUNT; phase++) {
-        widen(&range, &expectations[cpu][phase]);
-        asked |= expectations[cpu][phase].asked;
-    }
-    if (asked)
+    widen(&range, cpu, PHASE_RUN);
+    widen(&range, cpu, PHASE_WAIT);
+    widen(&range, cpu, PHASE_HOLD);
+    if (range.asked)
         judge(trial, range, mhz);
 }
 
@@ -72,13 +101,10 @@ void expectation_judge_window(struct trial *trial, unsigned cpu, double mhz)
 static void judge_phase(struct trial *trial, enum phase phase, bool switched, double mhz)
 {
     struct range range = empty;
-    bool asked = false;
-    for (unsigned i = 0; i < judged->cpu_count; i++) {
-        widen(&range, &expectations[judged->cpus[i]][phase]);
-        asked |= expectations[judged->cpus[i]][phase].asked;
-    }
+    for (unsigned i = 0; i < judged->cpu_count; i++)
+        widen(&range, judged->cpus[i], phase);
     // A phase that changes nothing and never came up leaves nothing in doubt.
-    if (asked && (switched || !__builtin_isnan(mhz)))
+    if (range.asked && (switched || !__builtin_isnan(mhz)))
         judge(trial, range, mhz);
 }
 

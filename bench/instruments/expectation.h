@@ -4,12 +4,15 @@
 #include "bench/window.h"
 #include "drivers/cpu/pstate.h"
 
-enum phase { PHASE_RUN, PHASE_WAIT, PHASE_HOLD, PHASE_COUNT };
+// A thread's profile lies over the state of the run, and waiting or holding over both.
+enum phase { PHASE_RUN, PHASE_THREAD, PHASE_WAIT, PHASE_HOLD, PHASE_COUNT };
 
+// What one phase asks for. It leaves the rest to the phases below it.
 struct expectation {
-    bool asked;               // false: nothing was, so any frequency will do
+    bool asks_clock, asks_duty;
     double low_mhz, high_mhz; // of the clock, before modulation
     double duty;              // from 0 to 1
+    bool unused;              // no thread on this processor is ever in just this phase
 };
 
 // Starts with nothing asked. False after failing the trial.
@@ -21,6 +24,8 @@ struct expectation *expectation_of(unsigned cpu, enum phase phase);
 // Expects the request's frequencies, less those that the trial's `turbo` forbids.
 void expectation_ask(const struct trial *trial, unsigned cpu, enum phase phase,
                      const struct pstate_request *request);
+
+void expectation_ask_duty(unsigned cpu, enum phase phase, unsigned duty);
 
 // Flags the trial unless the worker's mean frequency over the window is as asked.
 void expectation_judge_window(struct trial *trial, unsigned cpu, double mhz);

@@ -1,6 +1,5 @@
 #include "bench/instruments/phases.h"
 
-#include "bench/instruments/expectation.h"
 #include "bench/instruments/knobs.h"
 #include "drivers/cpu/duty.h"
 #include "drivers/cpu/topology.h"
@@ -10,6 +9,13 @@
 struct worker_switches {
     OWN_LINE struct state_switch by_phase[PHASE_COUNT];
     struct msr_change changes[PHASE_COUNT][2];
+};
+
+const struct phase_keys phase_keys[PHASE_COUNT] = {
+    [PHASE_RUN] = {"duty", "pstate"},
+    [PHASE_THREAD] = {"thread_duty", "thread_pstate"},
+    [PHASE_WAIT] = {"wait_duty", "wait_pstate"},
+    [PHASE_HOLD] = {"hold_duty", "hold_pstate"},
 };
 
 static struct worker_switches *workers; // by processor
@@ -29,10 +35,22 @@ const struct state_switch *controls_hold_switch(unsigned cpu)
     return switch_of(cpu, PHASE_HOLD);
 }
 
-bool phases_asked(const struct trial *trial)
+const struct state_switch *controls_thread_switch(unsigned cpu)
 {
-    return state_asked(trial, "wait_duty") || state_asked(trial, "wait_pstate") ||
-           state_asked(trial, "hold_pstate");
+    return switch_of(cpu, PHASE_THREAD);
+}
+
+static bool any_asks(const struct trial *trial, bool duty)
+{
+    for (enum phase phase = PHASE_THREAD; phase < PHASE_COUNT; phase++)
+        if (state_asked(trial, duty ? phase_keys[phase].duty : phase_keys[phase].pstate))
+            return true;
+    return false;
+}
+
+bool phases_ask_duty(const struct trial *trial)
+{
+    return any_asks(trial, true);
 }
 
 // Only Intel has a duty cycle, and only AMD needs two registers for a P-state.
@@ -43,21 +61,22 @@ static void add_change(unsigned cpu, enum phase phase, struct msr_change change)
     journal_queue(cpu, (struct msr_change){.msr = change.msr});
 }
 
-static bool add_duty(struct trial *trial, unsigned cpu)
+static bool add_duty(struct trial *trial, unsigned cpu, enum phase phase)
 {
-    const struct value *duty = state_asked(trial, "wait_duty");
+    const char *name = phase_keys[phase].duty;
+    const struct value *duty = state_asked(trial, name);
     if (!duty)
         return true;
     if (knob_duty_absent(duty))
-        return trial_skip(trial, "wait_duty=%s: %s", duty->text, knob_duty_absent(duty));
-    add_change(cpu, PHASE_WAIT, duty_change(duty->number));
-    expectation_of(cpu, PHASE_WAIT)->duty = (double)duty->number / DUTY_FULL;
-    expectation_of(cpu, PHASE_WAIT)->asked = true;
+        return trial_skip(trial, "%s=%s: %s", name, duty->text, knob_duty_absent(duty));
+    add_change(cpu, phase, duty_change(duty->number));
+    expectation_ask_duty(cpu, phase, duty->number);
     return true;
 }
 
-static bool add_pstate(struct trial *trial, const char *name, unsigned cpu, enum phase phase)
+static bool add_pstate(struct trial *trial, unsigned cpu, enum phase phase)
 {
+    const char *name = phase_keys[phase].pstate;
     const struct value *value = state_asked(trial, name);
     if (!value)
         return true;
@@ -71,13 +90,20 @@ static bool add_pstate(struct trial *trial, const char *name, unsigned cpu, enum
     return true;
 }
 
+static unsigned idle_duty(const struct trial *trial)
+{
+    const struct value *run = state_asked(trial, phase_keys[PHASE_RUN].duty);
+    unsigned duty = run ? run->number : DUTY_FULL;
+    for (enum phase phase = PHASE_THREAD; phase < PHASE_COUNT; phase++)
+        if (state_asked(trial, phase_keys[phase].duty))
+            duty = duty_following(duty, trial_number(trial, phase_keys[phase].duty));
+    return duty;
+}
+
 // The highest request in a domain wins, so an idle member's must be the lowest.
 static void let_idle_follow(const struct window *window, unsigned worker)
 {
-    const struct value *duty = state_asked(window->trial, "wait_duty");
-    const struct value *run_duty = state_asked(window->trial, "duty");
-    bool moves_clock =
-        state_asked(window->trial, "wait_pstate") || state_asked(window->trial, "hold_pstate");
+    bool moves_duty = any_asks(window->trial, true), moves_clock = any_asks(window->trial, false);
     for (unsigned cpu = 0; cpu < machine.cpu_count; cpu++) {
         if (window->roles[cpu] == ROLE_WORKER)
             continue;
@@ -85,10 +111,22 @@ static void let_idle_follow(const struct window *window, unsigned worker)
         if (moves_clock && pstate_domain(cpu) == pstate_domain(worker) &&
             !pstate_resolve(cpu, (struct pstate_name){.kind = PSTATE_SLOW}, &slow))
             journal_queue(cpu, slow.changes[0]);
-        if (duty && topology.cpus[cpu].core == topology.cpus[worker].core)
-            journal_queue(cpu, duty_change(duty_following(duty->number, run_duty ? run_duty->number
-                                                                                 : DUTY_FULL)));
+        if (moves_duty && topology.cpus[cpu].core == topology.cpus[worker].core)
+            journal_queue(cpu, duty_change(idle_duty(window->trial)));
     }
+}
+
+// Thread t runs on worker t modulo their number, and the first `state_threads` have the profile.
+static void note_profiles(const struct window *window, unsigned worker)
+{
+    const struct trial *trial = window->trial;
+    unsigned cpu = window->cpus[worker];
+    if (!switch_of(cpu, PHASE_THREAD) || !trial_declares(trial, "state_threads"))
+        return;
+    uint64_t profiled = trial_number(trial, "state_threads");
+    uint64_t later = (trial_number(trial, "threads") - 1 - worker) / window->cpu_count;
+    expectation_of(cpu, PHASE_THREAD)->unused = worker >= profiled;
+    expectation_of(cpu, PHASE_RUN)->unused = worker + later * window->cpu_count < profiled;
 }
 
 static bool shares_with_a_worker(const struct window *window, unsigned cpu, bool core_only)
@@ -120,30 +158,25 @@ static void complete_switch(const struct window *window, unsigned cpu, enum phas
 bool phases_prepare(struct window *window)
 {
     struct trial *trial = window->trial;
-    for (unsigned i = 0; i < window->cpu_count; i++) {
-        unsigned cpu = window->cpus[i];
-        *expectation_of(cpu, PHASE_WAIT) = *expectation_of(cpu, PHASE_HOLD) =
-            *expectation_of(cpu, PHASE_RUN);
-    }
-    if (!phases_asked(trial))
+    if (!any_asks(trial, true) && !any_asks(trial, false))
         return true;
     workers = trial_alloc(trial, ANY_NODE, machine.cpu_count * sizeof *workers);
     if (!workers)
         return false;
     for (unsigned i = 0; i < window->cpu_count; i++) {
         unsigned cpu = window->cpus[i];
-        if (!add_duty(trial, cpu) || !add_pstate(trial, "wait_pstate", cpu, PHASE_WAIT) ||
-            !add_pstate(trial, "hold_pstate", cpu, PHASE_HOLD))
-            return false;
+        for (enum phase phase = PHASE_THREAD; phase < PHASE_COUNT; phase++)
+            if (!add_duty(trial, cpu, phase) || !add_pstate(trial, cpu, phase))
+                return false;
+        note_profiles(window, i);
         let_idle_follow(window, cpu);
     }
     const char *problem = journal_apply();
     if (problem)
         return trial_skip(trial, "%s", problem);
-    for (unsigned i = 0; i < window->cpu_count; i++) {
-        complete_switch(window, window->cpus[i], PHASE_WAIT);
-        complete_switch(window, window->cpus[i], PHASE_HOLD);
-    }
+    for (unsigned i = 0; i < window->cpu_count; i++)
+        for (enum phase phase = PHASE_THREAD; phase < PHASE_COUNT; phase++)
+            complete_switch(window, window->cpus[i], phase);
     return true;
 }
 

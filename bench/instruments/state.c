@@ -59,9 +59,11 @@ static bool queue_needs(struct trial *trial, const char *name, const struct valu
 
 static bool queue_pstate(struct trial *trial)
 {
+    for (enum phase phase = PHASE_THREAD; phase < PHASE_COUNT; phase++)
+        if (!queue_needs(trial, phase_keys[phase].pstate,
+                         state_asked(trial, phase_keys[phase].pstate)))
+            return false;
     return queue_needs(trial, "pstate", run_pstate(trial)) &&
-           queue_needs(trial, "wait_pstate", state_asked(trial, "wait_pstate")) &&
-           queue_needs(trial, "hold_pstate", state_asked(trial, "hold_pstate")) &&
            queue_knob(trial, KNOB_PSTATE, run_pstate(trial));
 }
 
@@ -105,14 +107,10 @@ static void measure_clock(void *unused)
 static bool set_duty(struct window *window)
 {
     const struct value *duty = asked(window->trial, KNOB_DUTY);
-    if ((duty || state_asked(window->trial, "wait_duty")) && !duties.absent &&
-        frequency_measurable())
+    if ((duty || phases_ask_duty(window->trial)) && !duties.absent && frequency_measurable())
         visit(window->cpus, window->cpu_count, measure_clock, NULL);
-    for (unsigned i = 0; duty && i < window->cpu_count; i++) {
-        struct expectation *expected = expectation_of(window->cpus[i], PHASE_RUN);
-        expected->duty = (double)duty->number / DUTY_FULL;
-        expected->asked = true;
-    }
+    for (unsigned i = 0; duty && i < window->cpu_count; i++)
+        expectation_ask_duty(window->cpus[i], PHASE_RUN, duty->number);
     return queue_knob(window->trial, KNOB_DUTY, duty) && apply(window->trial);
 }
 

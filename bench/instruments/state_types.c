@@ -6,7 +6,6 @@
 #include "drivers/cpu/duty.h"
 #include "drivers/cpu/pstate.h"
 
-#define MHZ_MAX 25500 // ratios have eight bits
 #define CSTATE_NUMBER_MAX 10
 
 static bool add_word(struct value_list *list, int kind, const char *word)
@@ -67,8 +66,8 @@ static bool scan_mhz(const char *item, uint64_t *mhz)
 
 static bool add_mhz(struct value_list *list, uint64_t mhz)
 {
-    if (!mhz || mhz > MHZ_MAX)
-        return refuse(list->problem, "a frequency lies between 1MHz and %uMHz", MHZ_MAX);
+    if (!mhz || mhz > PSTATE_MHZ_MAX)
+        return refuse(list->problem, "a frequency lies between 1MHz and %uMHz", PSTATE_MHZ_MAX);
     return value_add(list, (struct value){.kind = PSTATE_MHZ, .number = mhz}, "%uMHz",
                      (unsigned)mhz);
 }

@@ -136,7 +136,8 @@ void cstate_discover(void)
         .mwaitx = cpuid(0x80000001, 0).ecx & BIT(29),
         .umwait = cpuid(7, 0).ecx & BIT(5),
         .store_may_not_wake = has_quirk(QUIRK_STORE_MAY_NOT_WAKE),
-        .flush_before_monitor = has_quirk(QUIRK_FLUSH_BEFORE_MONITOR),
+        // Bochs 2.7 monitors a stale address unless the page has just left its TLB.
+        .flush_before_monitor = has_quirk(QUIRK_FLUSH_BEFORE_MONITOR) || machine.emulated,
     };
     if (sleep_features.mwait)
         add_hints(firmware_cpu(0));

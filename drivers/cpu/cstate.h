@@ -7,7 +7,7 @@
 struct sleep_features {
     bool mwait, mwait_interrupt_break, mwaitx, umwait;
     bool store_may_not_wake;   // the waker must send an IPI too
-    bool flush_before_monitor; // MONITOR needs a fenced CLFLUSH of the line first
+    bool flush_before_monitor; // MONITOR needs cpu_flush_line first
 };
 
 extern struct sleep_features sleep_features;

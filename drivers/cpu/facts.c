@@ -10,6 +10,7 @@
 #include "drivers/cpu/switches.h"
 #include "drivers/cpu/thermal.h"
 #include "drivers/cpu/uncore.h"
+#include "platform/firmware.h"
 #include "platform/record.h"
 
 static void record_known(const char *key, double value)
@@ -41,6 +42,12 @@ static void record_pstates(void)
             record_format(NULL, "%uMHz", pstates.list[i].mhz);
     }
     record_close();
+    if (pstates.amd_boosted) {
+        record_array("boosted_pstates");
+        for (unsigned i = 0; i < pstates.amd_boosted; i++)
+            record_format(NULL, "%uMHz", pstates.amd_mhz[i]);
+        record_close();
+    }
     record_count("clock_domains", pstates.domain_count);
     if (!pstates.turbo_absent)
         record_text("turbo", pstates.turbo_found_on ? "on" : "off");
@@ -99,6 +106,8 @@ static void record_notes(void)
     record_begin("machine");
     record_array("power_notes");
     note("P-states", pstates.absent);
+    if (firmware_cpu(0)->pstate_limit)
+        note("P-states", "the firmware's _PPC asks that the fastest states be left unused");
     note("Duty cycle", duties.absent);
     note("MWAIT", cstates.mwait_absent);
     note("Energy", rapl.absent);

@@ -43,3 +43,9 @@ void journal_restore(void);
 // Whether the calling processor's register takes the change and reads it
 // back. It is left as it was.
 bool msr_accepts(struct msr_change change);
+
+// The same for a field whose present value is not known, and might be either.
+static inline bool msr_accepts_both(struct msr_change one, struct msr_change other)
+{
+    return msr_accepts(one) && msr_accepts(other);
+}

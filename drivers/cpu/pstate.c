@@ -10,11 +10,13 @@
 #include "platform/firmware.h"
 #include "platform/machine.h"
 #include "platform/memory.h"
+#include "platform/record.h"
 
 // Brand strings and _PSS round frequencies; neighbouring states lie further apart.
 #define SAME_STATE 0.008
 // Less than this above the base frequency does not count as a boost.
 #define LEAST_BOOST 1.03
+#define PSS_MHZ_MIN 100
 
 struct pstates pstates;
 
@@ -37,15 +39,31 @@ void pstate_add(struct pstate state)
     pstates.list[pstates.count++] = state;
 }
 
+// Firmware ships _PSS with placeholders, and does not always fill them in.
+static bool is_plausible(const struct firmware_cpu *firmware)
+{
+    uint32_t above_mhz = PSTATE_MHZ_MAX;
+    for (unsigned i = 0; i < firmware->pstate_count; i++) {
+        if (firmware->pstates[i].mhz < PSS_MHZ_MIN || firmware->pstates[i].mhz > above_mhz)
+            return false;
+        above_mhz = firmware->pstates[i].mhz;
+    }
+    return !pstates.base_mhz || above_mhz <= (1 + SAME_STATE) * pstates.base_mhz;
+}
+
 static void list_from_pss(void)
 {
     const struct firmware_cpu *firmware = firmware_cpu(pstate_reference_cpu());
+    if (firmware->pstate_count && !is_plausible(firmware)) {
+        record_warning("_PSS lists impossible frequencies; the P-states come from the MSRs");
+        return;
+    }
     for (unsigned i = 0; i < firmware->pstate_count; i++) {
         unsigned mhz = firmware->pstates[i].mhz;
         // A first entry 1 MHz above the second stands for turbo.
         if (i == 0 && firmware->pstate_count > 1 && mhz == firmware->pstates[1].mhz + 1)
             pstate_add((struct pstate){.mhz = pstates.turbo_mhz, .turbo = true});
-        else if (mhz)
+        else
             pstate_add((struct pstate){.mhz = mhz});
     }
 }

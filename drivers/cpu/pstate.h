@@ -4,6 +4,7 @@
 #include "drivers/cpu/journal.h"
 
 #define PSTATES_MAX 128
+#define PSTATE_MHZ_MAX 25500 // ratios have eight bits
 #define NO_LIMIT_MHZ 1e6
 
 enum pstate_control {

@@ -91,6 +91,8 @@ static void list(void)
     if (pstates.amd_count && cppc_is_on() && bits(cppc_capabilities, 23, 16)) {
         if (firmware_cpu(0)->has_cppc)
             pstates.source = "_CPC";
+        if (pstates.has_turbo)
+            pstate_add((struct pstate){.turbo = true});
         unsigned lowest = MAX(rounded(cppc_lowest_mhz()), CPPC_LIST_STEP_MHZ);
         for (unsigned mhz = rounded(pstates.base_mhz); mhz >= lowest; mhz -= CPPC_LIST_STEP_MHZ)
             pstate_add((struct pstate){.mhz = mhz});
@@ -121,10 +123,12 @@ static void probe(void)
     if (!pstates.amd_count)
         pstates.absent = "the processor defines no hardware P-states";
     else if (pstates.control == CONTROL_AMD_PSTATE &&
-             !msr_accepts(index_change(pstates.amd_count - pstates.amd_boosted - 1)))
+             !msr_accepts_both(index_change(0),
+                               index_change(pstates.amd_count - pstates.amd_boosted - 1)))
         pstates.absent = "PStateCtl does not read back what is written";
     else if (pstates.control == CONTROL_AMD_CPPC &&
-             (!nominal || !msr_accepts(level_change(nominal, nominal))))
+             (!nominal || !msr_accepts_both(level_change(nominal, nominal),
+                                            level_change(bits(cppc_capabilities, 7, 0), nominal))))
         pstates.absent = "the CPPC request register does not read back what is written";
 }
 

@@ -189,7 +189,8 @@ static const char *why_no_perf_ctl(void)
         return "the firmware has disabled and locked Enhanced SpeedStep";
     if (has_quirk(QUIRK_SILVERMONT) && !atom_vids)
         return "the voltages that go with the ratios cannot be read";
-    if (!msr_accepts(ratio_change(pstates.base_ratio)))
+    if (!msr_accepts_both(ratio_change(pstates.base_ratio),
+                          ratio_change(pstates.min_ratio ? pstates.min_ratio : pstates.base_ratio)))
         return "IA32_PERF_CTL does not read back what is written";
     return NULL;
 }
@@ -207,7 +208,8 @@ static void probe(void)
         pstates.advice = "set hardware P-states to native mode or disabled, not out of band";
     } else if (pstates.control == CONTROL_PERF_CTL) {
         pstates.absent = why_no_perf_ctl();
-    } else if (!msr_accepts(level_change(bits(facts[0].hwp_capabilities, 15, 8)))) {
+    } else if (!msr_accepts_both(level_change(bits(facts[0].hwp_capabilities, 15, 8)),
+                                 level_change(bits(facts[0].hwp_capabilities, 31, 24)))) {
         pstates.absent = "IA32_HWP_REQUEST does not read back what is written";
     }
 }

@@ -68,7 +68,12 @@ def test_set_holds_until_restore():
 
 
 def test_set_on_one_processor():
-    assert registers(converse(CLIENT, "set duty=25% cpu=2", "rdmsr 0x19a cpu=all")) == [0, 0, 0x14, 0]
+    assert registers(converse(CLIENT, "set duty=25% cpu=2", "rdmsr 0x19a cpu=all")) == [
+        0,
+        0,
+        0x14,
+        0,
+    ]
 
 
 def test_a_refused_set_changes_nothing():
@@ -83,7 +88,13 @@ def test_set_does_not_leak_into_a_plan():
 
 
 def test_energy_and_temperature():
-    plants = {"package_w": 12, "uncore_w": 0, "core_static_w": 0, "ambient_c": 44, "heat_c_per_w": 0}
+    plants = {
+        "package_w": 12,
+        "uncore_w": 0,
+        "core_static_w": 0,
+        "ambient_c": 44,
+        "heat_c_per_w": 0,
+    }
     first, *_, last = replies(converse(SERVER, "energy 100ms", "temperature", **plants))
     assert (first["domain"], first["watts"]) == ("package", pytest.approx(24, rel=0.01))
     assert last["celsius"] == 44

@@ -36,7 +36,9 @@ def test_qemu_has_no_energy_and_no_states(cpu):
     assert plain["idle_cstate_used"] == "HLT"
     for word in ("joule", "watts", "mhz", "temperature", "residency"):
         assert not [name for name in plain["metrics"] if word in name]
-    assert len([each for each in found if each["status"] == "skipped" and each["reason"]]) == len(CONTROLS)
+    assert len([each for each in found if each["status"] == "skipped" and each["reason"]]) == len(
+        CONTROLS
+    )
     assert native.machine(records)["idle_watts"] is None
 
     verdicts = {each["check"]: each["verdict"] for each in found if "check" in each}
@@ -47,35 +49,39 @@ def test_qemu_has_no_energy_and_no_states(cpu):
 # PERF_CTL has turbo disengaged, which a request for a lower ratio must not undo.
 FOUND = {CLOCK_MODULATION: 0, PERF_CTL: 1 << 32 | 0x2200}
 HASWELL = {**FOUND, 0xCE: ratios(34, 8), 0x1AD: 0x25262727, MISC_ENABLE: 0x850089}
-MARK = 0x1AD  # writing it marks a place in Bochs's log
 
 
 def test_bochs_sees_the_writes_of_a_wait(tmp_path):
-    waiting = "wait=mwait wait_duty=12.5% wait_pstate=1200MHz cs=500us duration=3ms"
+    waiting = "wait=mwait cs=500us duration=3ms"
     records = emulated.boot(
-        f"wrmsr {MARK} 1",
-        locks(f"threads=1 {waiting}"),
-        f"wrmsr {MARK} 2",
-        locks(f"threads=2 {waiting}"),
+        "plan",
+        locks(f"threads=1 {waiting} wait_duty=25% wait_pstate=1600MHz"),
+        locks(f"threads=2 {waiting} wait_duty=12.5% wait_pstate=1200MHz"),
+        "run selftest check=duty:50%,cstate:C6 repeat=1",
+        "end",
         *(f"rdmsr {msr} cpu=all" for msr in FOUND),
         on="bochs",
         workdir=tmp_path,
         bochs_msrs=bochs.write_msrs(tmp_path / "haswell.def", HASWELL),
         bochs_log_msrs=True,
     )
-    alone, contended = native.rows(records)
-    assert (alone["status"], contended["status"]) == ("ok", "ok")
-    assert "unconfirmed" in contended["flags"]
-    assert not {"mhz", "joules"} & set(contended)
+    found = native.rows(records)
+    assert [(each["status"], "unconfirmed" in each["flags"]) for each in found] == [
+        ("ok", True)
+    ] * 4
+    assert not any({"mhz", "joules"} & set(each) for each in found)
+    assert all(each["ops"] > 1 for each in found if each["experiment"] == "locks")
 
-    writes = [write for write in bochs.msr_writes(tmp_path) if write.msr in (*FOUND, MARK)]
-    first, second = (writes.index((0, MARK, mark)) for mark in (1, 2))
-    assert alone["ops"] > 1
-    assert [write for write in writes[first + 1 : second] if write.cpu == 0] == []
+    # The lone thread always gets the lock at once.
+    writes = bochs.msr_writes(tmp_path)
+    (tmp_path / bochs.LOG).unlink()  # it is large
+    never = {(CLOCK_MODULATION, 0x14), (PERF_CTL, 1 << 32 | 0x1000)}
+    assert not [write for write in writes if write[1:] in never]
 
     one_wait = [(CLOCK_MODULATION, 0x12), (PERF_CTL, 1 << 32 | 0x0C00), *FOUND.items()]
     for cpu in (0, 1):
-        own = [write[1:] for write in writes[second + 1 :] if write.cpu == cpu]
-        assert own
-        assert own == one_wait * (len(own) // 4)
+        own = [write[1:] for write in writes if write.cpu == cpu and write.msr in FOUND]
+        starts = [at for at, write in enumerate(own) if write == one_wait[0]]
+        assert starts
+        assert all(own[at : at + 4] == one_wait for at in starts)
     assert registers(records) == [value for value in FOUND.values() for _ in (0, 1)]

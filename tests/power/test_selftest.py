@@ -49,7 +49,7 @@ def test_an_honest_machine_passes(machine, absent, unconfirmed):
         ("energy", {"core_static_w": 0, "core_dynamic_w": 0, "uncore_w": 0}),
         ("cstate:C3,cstate:C6,package-sleep", {"shallow_sleep": 1}),
         ("cstate:C1", {"lost_wakeup": 1}),
-        ("temperature", {"heat_c_per_w": 0}),
+        ("temperature", {"msr_freeze": ["19c", "1b1"]}),
         ("tsc", {"tsc_offset": "3:5000"}),
     ],
 )
@@ -96,8 +96,8 @@ def dumps_with_msrs():
     return [name for name, facts in expected.items() if facts["cpus_with_msrs"]]
 
 
-# What the dumps themselves rule out.
-WITHOUT_EFFECT = {}
+# One package of this machine was dumped with its P-state limit at the slowest state.
+CAPPED = "amd-zen4-epyc-9654-2s.txt"
 
 
 @pytest.mark.full
@@ -105,6 +105,11 @@ WITHOUT_EFFECT = {}
 @pytest.mark.parametrize("name", dumps_with_msrs())
 def test_every_real_machine(name):
     found = selftest(DUMPS / name)
-    assert having("no effect", found) == WITHOUT_EFFECT.get(name, set())
+    asking = {check for check in found if check.startswith("pstate:")} | {"turbo-on"}
     assert {"aperf", "tsc", "cstate:0x00"} <= having("works", found)
-    assert any(check.startswith("pstate:") for check in having("works", found))
+    if name == CAPPED:
+        assert having("no effect", found) == asking
+        assert all("0xc0010061" in found[check]["advice"] for check in asking)
+    else:
+        assert not having("no effect", found)
+        assert asking <= having("works", found)

@@ -42,6 +42,7 @@ def near(value):
         (BULLDOZER, "PStateCtl", [3600, 2400, 1600]),
         (ZEN2, "PStateCtl", [3750, 2400, 1600]),
         (ZEN5, "PStateCtl", [3750, 2400, 1600]),
+        (ZEN5.but(msrs={0xC00102B1: 1}), "CPPC", [3750, *range(3000, 300, -100)]),
     ],
 )
 def test_every_pstate_runs_at_its_frequency(machine, control, expected):
@@ -79,7 +80,9 @@ def test_each_kind_of_hybrid_core_gets_its_own_scale():
 
 
 def test_silvermont_gets_the_voltage_with_the_ratio():
-    lines = [line for state in ("slow", "P5", "turbo") for line in (f"set pstate={state}", "rdmsr 0x199")]
+    lines = [
+        line for state in ("slow", "P5", "turbo") for line in (f"set pstate={state}", "rdmsr 0x199")
+    ]
     assert registers(converse(SILVERMONT, *lines)) == [0x1020, 0x1430, 0x1C48]
 
 
