@@ -31,7 +31,7 @@ def listed(records, cpu, name, *keys):
     return [
         tuple(reply[key] for key in keys)
         for reply in native.of_type(records, "reply")
-        if (reply["cpu"], reply["object"]) == (cpu, name)
+        if (reply.get("cpu"), reply.get("object")) == (cpu, name)
     ]
 
 
@@ -49,9 +49,10 @@ def test_kernel_lists_the_firmwares_states(tmp_path):
         Name (_PSS, {PSS}) {pct("SystemIO")}
         Name (BLOB, Buffer () {{{", ".join(map(str, late))}}}) Name (DONE, 0)
         Method (_PDC, 1) {{Load (BLOB, DONE)}}"""
-    tables = [t.aml(in_cpu(0, first) + in_cpu(1, second))]
+    keys = [t.table(signature, b"a licence key") for signature in ("MSDM", "SLIC")]
+    tables = [t.aml(in_cpu(0, first) + in_cpu(1, second)), *keys]
     asked = ("firmware", "firmware cpu=1", "firmware cpu=2", "firmware cpu=3", "firmware 1")
-    records, warnings = boot(tmp_path, tables, *asked, cpus=3)
+    records, warnings = boot(tmp_path, tables, *asked, "dump", cpus=3)
 
     assert listed(records, 0, "_PSS", "mhz", "control", "allowed") == [
         (3001, "0x2300", False),
@@ -68,6 +69,13 @@ def test_kernel_lists_the_firmwares_states(tmp_path):
     assert warnings.startswith("ACPI: _PCT of processor C001 is ignored")
     assert listed(records, 2, "none") == [()]
     assert len(native.of_type(records, "error")) == 2
+
+    dumped = {}
+    for part in native.of_type(records, "dump"):
+        if "table" in part:
+            dumped[part["table"]] = dumped.get(part["table"], b"") + bytes.fromhex(part["hex"])
+    assert late in dumped.values()
+    assert not any(b"a licence key" in table for table in dumped.values())
 
 
 def test_broken_aml_costs_warnings_and_only_what_is_broken(tmp_path):
