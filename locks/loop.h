@@ -127,9 +127,8 @@ ALWAYS_INLINE void delegate(const struct lock_steps *steps, struct worker *worke
         waiter_note_hold(&worker->waiter, worker->held_ticks);
 }
 
-// For empty sections and untracked waiting: nothing but the lock and the increment.
-ALWAYS_INLINE void loop_bare(struct worker *worker, struct context *me,
-                             const struct lock_steps *steps)
+ALWAYS_INLINE void increment_repeatedly(struct worker *worker, struct context *me,
+                                        const struct lock_steps *steps)
 {
     struct lock *lock = worker->lock;
     struct waiter *self = &worker->waiter;
@@ -149,8 +148,8 @@ ALWAYS_INLINE void loop_bare(struct worker *worker, struct context *me,
     } while (worker_continues(worker, ops));
 }
 
-ALWAYS_INLINE void loop_sections(struct worker *worker, struct context *me,
-                                 const struct lock_steps *steps)
+ALWAYS_INLINE void work_repeatedly(struct worker *worker, struct context *me,
+                                   const struct lock_steps *steps)
 {
     uint64_t random = worker->random, chain = 0, ops;
     do {
@@ -171,4 +170,23 @@ ALWAYS_INLINE void loop_sections(struct worker *worker, struct context *me,
         } while (likely(++ops < worker->waiter.batch));
     } while (worker_continues(worker, ops));
     worker->random = random;
+}
+
+// The compiler makes a copy of the loop for each answer, in which wake() is
+// either a plain call or nothing at all.
+#define KNOWING_WAKES(worker, loop) (waiter_wakes(&(worker)->waiter) ? (loop) : (loop))
+
+// For empty sections and untracked waiting: nothing but the lock and the increment.
+ALWAYS_INLINE void loop_bare(struct worker *worker, struct context *me,
+                             const struct lock_steps *steps)
+{
+    // NOLINTNEXTLINE(bugprone-branch-clone)
+    KNOWING_WAKES(worker, increment_repeatedly(worker, me, steps));
+}
+
+ALWAYS_INLINE void loop_sections(struct worker *worker, struct context *me,
+                                 const struct lock_steps *steps)
+{
+    // NOLINTNEXTLINE(bugprone-branch-clone)
+    KNOWING_WAKES(worker, work_repeatedly(worker, me, steps));
 }

@@ -132,6 +132,11 @@ void back_off(struct waiter *self, uint64_t ticks)
     count_turn(self, ++self->turns);
 }
 
+bool waiter_wakes(const struct waiter *self)
+{
+    return self->wakes;
+}
+
 void wake_waiters(struct waiter *self, const word_t *word, unsigned most)
 {
     sleepers_wake(self->setup->sleepers, word, most);

@@ -23,7 +23,7 @@ PLANTED_SOURCES := $(call sources,tests/planted)
 BASE_CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers \
 	-I. -Ikernel/include -DBAREBENCH_VERSION='"$(VERSION)"'
 # A loop that starts a fetch block runs at the same speed wherever it is linked.
-LOOP_CFLAGS := -falign-loops=32 -falign-functions=64
+LOOP_CFLAGS := -falign-loops=32 -falign-jumps=64 -falign-functions=64
 
 # $(call objects,FLAVOUR,SOURCES) names the objects of a flavour, and
 # $(eval $(call flavour,FLAVOUR,COMPILER,FLAGS_VARIABLE)) says how they are made.
