@@ -85,8 +85,8 @@ static uint32_t access_ports(struct pci_address at, unsigned offset, unsigned by
 }
 
 // The ports serve where they can: they need nothing from the firmware's tables.
-static uint32_t access(struct pci_address at, unsigned offset, unsigned bytes,
-                       const uint32_t *written)
+static uint32_t access_register(struct pci_address at, unsigned offset, unsigned bytes,
+                                const uint32_t *written)
 {
     uint32_t nothing = UINT32_MAX >> (32 - 8 * bytes);
     if (at.device > 31 || at.function > 7 || offset >= PAGE_BYTES || offset % 4 + bytes > 4)
@@ -99,12 +99,12 @@ static uint32_t access(struct pci_address at, unsigned offset, unsigned bytes,
 
 uint32_t pci_read(struct pci_address address, unsigned offset, unsigned bytes)
 {
-    return access(address, offset, bytes, NULL);
+    return access_register(address, offset, bytes, NULL);
 }
 
 void pci_write(struct pci_address address, unsigned offset, unsigned bytes, uint32_t value)
 {
-    access(address, offset, bytes, &value);
+    access_register(address, offset, bytes, &value);
 }
 
 static void visit_bus(uint16_t segment, unsigned bus, void (*visit)(struct pci_address, void *),

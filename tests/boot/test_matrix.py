@@ -145,7 +145,7 @@ MACHINES = [
     Machine(
         "no-acpi",
         "-M pc,acpi=off",
-        facts={"threads": 1, "tsc_source": "pit"},
+        facts={"threads": 1},
         warning="no ACPI table",
     ),
     Machine("i440fx", "-M pc"),

@@ -35,6 +35,8 @@ clock: sync=none, time0=utc
 ata0-master: type=cdrom, path=image.iso, status=inserted
 boot: cdrom
 com1: enabled=1, mode=term, dev={terminal}
+# Without VBE no loader picks a graphics mode, which the terminal cannot show.
+vga: extension=none
 display_library: term
 speaker: enabled=0
 sound: driver=dummy
