@@ -4,12 +4,13 @@ import tempfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import pytest
+
 import native
 
-MODEL = native.TESTING / "barebench-model"
+MODEL = native.TESTING / "power-model"
 
-APERF, MISC_ENABLE, PERF_CTL, CLOCK_MODULATION = 0xE8, 0x1A0, 0x199, 0x19A
-PM_ENABLE, HWP_REQUEST, PKG_ENERGY, HWCR = 0x770, 0x774, 0x611, 0xC0010015
+PERF_CTL, CLOCK_MODULATION, MISC_ENABLE, PM_ENABLE = 0x199, 0x19A, 0x1A0, 0x770
 TURBO_DISABLE = 1 << 38
 
 
@@ -162,6 +163,10 @@ def rows(machine, settings="", **plants):
 def row(machine, settings="", **plants):
     (only,) = rows(machine, settings, **plants)
     return only
+
+
+def near(value):
+    return pytest.approx(value, rel=0.01)
 
 
 def by(key, found):

@@ -3,14 +3,21 @@
 import pytest
 
 import native
-from power.machines import CLIENT, NEHALEM, SERVER, SILVERMONT, SKYLAKE, ZEN2, converse, row, rows
+from power.machines import (
+    CLIENT,
+    NEHALEM,
+    SERVER,
+    SILVERMONT,
+    SKYLAKE,
+    ZEN2,
+    converse,
+    near,
+    row,
+    rows,
+)
 
 # A package draws 30 W whatever it does, and a working core 20 W more.
 POWER = {"package_w": 30, "uncore_w": 0, "core_static_w": 0, "core_dynamic_w": 20}
-
-
-def near(value):
-    return pytest.approx(value, rel=0.01)
 
 
 @pytest.mark.parametrize("machine", [CLIENT, SILVERMONT, SERVER, ZEN2])

@@ -98,6 +98,8 @@ def dumps_with_msrs():
 
 # One package of this machine was dumped with its P-state limit at the slowest state.
 CAPPED = "amd-zen4-epyc-9654-2s.txt"
+# This one's firmware hides boost from CPUID.
+NO_BOOST = "amd-zen5-ryzen9-9950x.txt"
 
 
 @pytest.mark.full
@@ -112,4 +114,4 @@ def test_every_real_machine(name):
         assert all("0xc0010061" in found[check]["advice"] for check in asking)
     else:
         assert not having("no effect", found)
-        assert asking <= having("works", found)
+        assert asking - having("works", found) == ({"turbo-on"} if name == NO_BOOST else set())

@@ -17,6 +17,7 @@ from power.machines import (
     by,
     converse,
     locks,
+    near,
     registers,
     row,
     rows,
@@ -25,10 +26,6 @@ from power.machines import (
 HWP_ON = SKYLAKE.but(msrs={machines.PM_ENABLE: 1})
 TURBO_FOUND_OFF = CLIENT.but(msrs={machines.MISC_ENABLE: machines.TURBO_DISABLE | 0x50001})
 INTEL_MHZ = [2600, *range(2000, 1100, -100)]
-
-
-def near(value):
-    return pytest.approx(value, rel=0.01)
 
 
 @pytest.mark.parametrize(
