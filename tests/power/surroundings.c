@@ -30,6 +30,7 @@ const struct firmware_cpu *__wrap_firmware_cpu(unsigned cpu)
     static struct firmware_cpu cpus[NUMBERS_MAX];
     static struct firmware_pstate pstates[NUMBERS_MAX];
     static struct firmware_cstate cstates[NUMBERS_MAX];
+    cpu = MIN(cpu, NUMBERS_MAX - 1); // larger machines are given no _PSD
     struct firmware_cpu *own = &cpus[cpu];
     uint32_t numbers[NUMBERS_MAX] = {0};
     *own = (struct firmware_cpu){.pstates = pstates, .cstates = cstates};

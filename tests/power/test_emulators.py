@@ -7,6 +7,7 @@ import native
 from barebench.emulators import bochs
 from power.machines import CLOCK_MODULATION, MISC_ENABLE, PERF_CTL, locks, ratios, registers
 
+INTEL = "max,vendor=GenuineIntel,family=6,model=60"
 CONTROLS = [
     "duty=50%",
     "pstate=all",
@@ -26,7 +27,7 @@ CONTROLS = [
 ]
 
 
-@pytest.mark.parametrize("cpu", ["max", "max,vendor=GenuineIntel,family=6,model=60"])
+@pytest.mark.parametrize("cpu", ["max", INTEL])
 def test_qemu_has_no_energy_and_no_states(cpu):
     points = [locks(f"duration=5ms {setting}") for setting in ["", *CONTROLS]]
     records = emulated.boot("plan", *points, "run selftest repeat=1", "end", cpu=cpu)
@@ -40,10 +41,17 @@ def test_qemu_has_no_energy_and_no_states(cpu):
         CONTROLS
     )
     assert native.machine(records)["idle_watts"] is None
+    assert ("smis" in plain) == (cpu == INTEL)
 
     verdicts = {each["check"]: each["verdict"] for each in found if "check" in each}
     for check in ("aperf", "duty", "pstate", "turbo-off", "energy", "temperature"):
         assert verdicts[check] == "absent"
+
+
+def test_safe_mode_probes_nothing():
+    records = emulated.boot(locks("duty=50%"), cpu=INTEL, image={"safe": True})
+    assert "safe mode" in native.rows(records)[0]["reason"]
+    assert native.machine(records)["smi_counter"] is None
 
 
 # PERF_CTL has turbo disengaged, which a request for a lower ratio must not undo.
