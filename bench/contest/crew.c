@@ -156,6 +156,8 @@ bool crew_start(struct crew *crew, struct trial *trial)
                        trial_number(trial, "timeslice") / 1000))
         return trial_skip(trial, "this machine has no room for %u threads", crew->threads);
     crew->waiting.state = crew_states(crew, controls_wait_switch);
+    crew->thread_state = crew_states(crew, controls_thread_switch);
+    crew->state_threads = crew->thread_state ? trial_number(trial, "state_threads") : 0;
     if (crew->waiting.policy->adapts && !waiting_measure_ways(&crew->waiting, window))
         return false;
     return hire(crew, trial);

@@ -7,6 +7,12 @@ static bool numa_matters(const struct trial *trial, const struct param *param)
     return chosen_lock(trial)->numa || trial_is(trial, "profile", "on");
 }
 
+static bool has_thread_state(const struct trial *trial, const struct param *param)
+{
+    (void)param;
+    return !trial_is(trial, "thread_duty", "none") || !trial_is(trial, "thread_pstate", "none");
+}
+
 static bool profiled(const struct trial *trial, const struct param *param)
 {
     (void)param;
@@ -23,6 +29,10 @@ static const struct param params[] = {
      .max = LINES_MAX},
     {"reads", &share_type, "0%", "The share of critical sections that only read"},
     {"hold_pstate", &pstate_type, "none", "The P-state while a thread holds the lock"},
+    {"thread_duty", &duty_type, "none", "The duty cycle of the first `state_threads` threads"},
+    {"thread_pstate", &pstate_type, "none", "The P-state of the first `state_threads` threads"},
+    {"state_threads", &count_type, "1", "How many threads have thread_duty and thread_pstate",
+     .min = 1, .max = THREADS_MAX, .applies = has_thread_state},
     {"profile", &choice_type, "off", "Add a pass that measures latencies, shares and hand-overs",
      .choices = off_and_on},
     {"sample_every", &count_type, "8", "The profile times one operation in so many", .min = 1,
