@@ -9,7 +9,7 @@
 #include "platform/record.h"
 #include "platform/registers.h"
 
-#define ENTRIES_MAX 16 // more than all drivers together change
+#define ENTRIES_MAX 32 // more than all drivers together change
 
 struct entry {
     struct msr_change queued;

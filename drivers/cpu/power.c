@@ -4,6 +4,7 @@
 #include "drivers/cpu/facts.h"
 #include "drivers/cpu/features.h"
 #include "drivers/cpu/frequency.h"
+#include "drivers/cpu/pmu.h"
 #include "drivers/cpu/processor.h"
 #include "drivers/cpu/pstate.h"
 #include "drivers/cpu/rapl.h"
@@ -52,5 +53,6 @@ double power_base_mhz(void)
 void power_restore(void)
 {
     journal_restore();
+    pmu_forget_claims();
     cstate_set_idle(cstate_halt());
 }

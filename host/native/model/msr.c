@@ -4,6 +4,7 @@
 #include "host/native/model/dump.h"
 #include "host/native/model/part.h"
 #include "host/native/model/plants.h"
+#include "host/native/model/pmu.h"
 #include "host/native/model/timeline.h"
 #include "platform/memory.h"
 
@@ -113,8 +114,10 @@ void msrs_init(void)
         add_rules(intel_clock_msrs);
         add_rules(intel_sleep_msrs);
         add_rules(intel_energy_msrs);
+        add_rules(intel_pmu_msrs);
     } else if (part_is(AMD)) {
         add_rules(amd_msrs);
+        add_rules(amd_pmu_msrs);
     }
     check_plants();
     EACH_THREAD (thread) {
