@@ -52,19 +52,20 @@ static void doze(const struct nap *nap, uint64_t seen)
         cpu_sleep_in(nap->state->method, &nap->alarm, seen);
         return;
     }
+    enum way by = nap->by; // nothing may touch the page between the flush and MONITOR
     if (machine.privileged && sleep_features.flush_before_monitor)
         cpu_flush_line(&nap->alarm);
-    if (nap->by == BY_CSTATE)
+    if (by == BY_CSTATE)
         cpu_monitor(&nap->alarm);
-    else if (nap->by == BY_MWAITX)
+    else if (by == BY_MWAITX)
         cpu_monitorx(&nap->alarm);
     else
         cpu_umonitor(&nap->alarm);
     if (word_load(&nap->alarm, ACQUIRE) != seen)
         return;
-    if (nap->by == BY_CSTATE)
+    if (by == BY_CSTATE)
         cpu_mwait(nap->state->method.argument, 0);
-    else if (nap->by == BY_MWAITX)
+    else if (by == BY_MWAITX)
         cpu_mwaitx(MWAITX_SHALLOW, 0, 0);
     else
         cpu_umwait(UMWAIT_C02, UINT64_MAX);

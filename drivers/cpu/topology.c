@@ -40,7 +40,8 @@ static bool has_amd_topology_leaves(void)
 
 static bool read_levels(uint32_t leaf, struct path *path)
 {
-    if (!bits(cpuid(leaf, 0).ebx, 15, 0))
+    struct cpuid first = cpuid(leaf, 0);
+    if (!bits(first.ebx, 15, 0) || !bits(first.ecx, 15, 8))
         return false;
     bool has_dies = false;
     for (uint32_t index = 0; index < LEVELS_MAX; index++) {
