@@ -4,6 +4,7 @@
 
 #include "host/native/model/plants.h"
 #include "host/native/model/timeline.h"
+#include "host/native/model/transactions.h"
 
 #define LINE_SHIFT 6
 #define FIRST_BUCKET_BITS 10
@@ -59,6 +60,7 @@ static void replace_table(unsigned new_bits, void (*take)(struct line *line))
 
 void lines_forget(void)
 {
+    transactions_forget();
     replace_table(FIRST_BUCKET_BITS, discard);
     line_count = 0;
     EACH_THREAD (thread)
@@ -115,16 +117,44 @@ static void fetch(struct line *line, bool remote)
     wait_until(line->busy_until_ps);
 }
 
-struct line *line_to_read(const void *address)
+static void drop_holders(struct line *line)
+{
+    for (size_t i = 0; i < holder_words(); i++)
+        line->holders[i] = 0;
+    line->holder_count = 0;
+    line->packages = 0;
+}
+
+void line_evict(const void *address)
 {
     catch_up();
     struct line *line = line_at(address);
+    drop_holders(line);
+    line->evicted = true;
+}
+
+static struct line *line_to_access(const void *address)
+{
+    catch_up();
+    struct line *line = line_at(address);
+    if (unlikely(line->evicted)) {
+        line->evicted = false;
+        wait_until(now_ps + ps_from_ns(plants.memory_ns));
+    }
+    return line;
+}
+
+struct line *line_to_read(const void *address)
+{
+    struct line *line = line_to_access(address);
     const struct core *core = self->core;
-    if (holds(line, core))
-        return line;
-    if (line->holder_count)
-        fetch(line, !(line->packages & package_bit(core)));
-    add_holder(line, core);
+    if (!holds(line, core)) {
+        if (line->holder_count)
+            fetch(line, !(line->packages & package_bit(core)));
+        add_holder(line, core);
+    }
+    if (unlikely(open_transactions))
+        transactions_note(line, address, false);
     return line;
 }
 
@@ -146,18 +176,16 @@ static void wake_waiters(struct line *line)
 
 struct line *line_to_write(const void *address)
 {
-    catch_up();
-    struct line *line = line_at(address);
+    struct line *line = line_to_access(address);
     const struct core *core = self->core;
     if (line->holder_count != 1 || !holds(line, core)) {
         if (line->holder_count)
             fetch(line, line->packages != package_bit(core));
-        for (size_t i = 0; i < holder_words(); i++)
-            line->holders[i] = 0;
-        line->holder_count = 0;
-        line->packages = 0;
+        drop_holders(line);
         add_holder(line, core);
     }
+    if (unlikely(open_transactions))
+        transactions_note(line, address, true);
     line->stores++;
     if (line->waiters)
         wake_waiters(line);

@@ -14,6 +14,8 @@ struct line {
     uint64_t busy_until_ps;      // a line makes one move at a time
     const struct core *bound_to; // where the last of those moves takes it
     uint64_t packages;           // a bit for each that holds it, modulo 64
+    unsigned transactional;      // entries for it in the logs of open transactions
+    bool evicted;                // the next access fetches it from memory
     unsigned holder_count;
     uint64_t holders[]; // a bit for each core
 };
@@ -24,6 +26,9 @@ struct line *line_to_read(const void *address);
 struct line *line_to_write(const void *address);
 
 struct line *line_at(const void *address);
+
+// Takes the line out of every cache.
+void line_evict(const void *address);
 
 // Puts the running thread on the line's list of waiters, and takes it off.
 void line_watch(struct line *line);

@@ -3,6 +3,7 @@
 #include "host/native/model/plants.h"
 #include "host/native/model/sleep.h"
 #include "host/native/model/ticks.h"
+#include "host/native/model/transactions.h"
 
 #define ACCESS_CYCLES 1 // of a plain load or store that hits
 
@@ -127,6 +128,8 @@ static enum state state_of(enum relax relax)
 
 static void spin(const word_t *word, uint64_t seen, enum relax relax, uint64_t deadline)
 {
+    if (unlikely(open_transactions) && relax == RELAX_PAUSE)
+        transaction_interrupt();
     // One turn of the loop passes in any case.
     spend(relax == RELAX_PAUSE ? plants.pause_cycles : ACCESS_CYCLES);
     tick_take_if_due();

@@ -21,6 +21,13 @@
     PLANT(ipi_ns, 500, 0, 1e10) \
     PLANT(line_ns, 40, 0, 1e10) \
     PLANT(remote_line_ns, 120, 0, 1e10) \
+    PLANT(memory_ns, 80, 0, 1e10) \
+    PLANT(rtm_commit_cycles, 60, 1, 1e9) \
+    PLANT(rtm_abort_cycles, 200, 1, 1e9) \
+    PLANT(rtm_read_lines, 2000, 0, 1e9) \
+    PLANT(rtm_write_lines, 400, 0, 1e9) \
+    PLANT(rtm_abort_every, 0, 0, 1e15) \
+    PLANT(rtm_longest_ns, 0, 0, 1e15) \
     PLANT(atomic_cycles, 20, 1, 1e9) \
     PLANT(pause_cycles, 40, 1, 1e9) \
     PLANT(tsc_cycles, 30, 1, 1e9) \

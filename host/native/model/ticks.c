@@ -1,6 +1,7 @@
 #include "host/native/model/ticks.h"
 
 #include "host/native/model/plants.h"
+#include "host/native/model/transactions.h"
 
 void cpu_set_tick(uint64_t period_us, void (*handler)(void))
 {
@@ -13,6 +14,7 @@ void cpu_set_tick(uint64_t period_us, void (*handler)(void))
 
 void tick_take(void)
 {
+    transaction_interrupt();
     spend(plants.tick_cycles);
     // Ticks that were missed are not made up for.
     uint64_t late_ps = now_ps + ahead_ps - self->tick_ps;

@@ -2,6 +2,7 @@
 
 #include "host/native/model/context.h"
 #include "host/native/model/plants.h"
+#include "host/native/model/transactions.h"
 #include "platform/machine.h"
 
 #define LONGEST_PS 4e18 // 46 days
@@ -110,6 +111,8 @@ void timeline_block(uint64_t deadline_ps)
 {
     timeline_resume(self, deadline_ps);
     timeline_dispatch(&self->context);
+    if (unlikely(open_transactions))
+        transaction_resume();
 }
 
 void timeline_clear(void)
@@ -167,6 +170,8 @@ void timeline_stall(uint64_t ps)
     if (now_ps >= stalled_until_ps)
         stalled_since_ps = now_ps;
     stalled_until_ps = MAX(stalled_until_ps, now_ps + ps);
+    if (open_transactions)
+        transactions_interrupt_all();
     EACH_THREAD (thread) {
         timeline_pause_work(thread);
         timeline_resume_work(thread);
