@@ -162,5 +162,5 @@ PLATFORM_OP void cpu_umwait(uint32_t state, uint64_t deadline)
 
 PLATFORM_OP void cpu_flush_line(const word_t *word)
 {
-    __asm__ volatile("mfence; clflush (%0); mfence" ::"r"(word) : "memory");
+    __asm__ volatile("mfence; clflush (%0); mfence; invlpg (%0)" ::"r"(word) : "memory");
 }
