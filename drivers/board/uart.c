@@ -6,7 +6,8 @@
 
 enum { RBR = 0, THR = 0, DLL = 0, IER = 1, DLM = 1, IIR = 2, FCR = 2, LCR = 3, MCR = 4, LSR = 5 };
 enum { IER_ALL = 0x0F, IIR_FIFOS = 0xC0, LCR_8N1 = 0x03, LCR_DLAB = 0x80 };
-enum { FCR_CLEAR_AND_ENABLE = 0xC7, MCR_DTR_RTS = 0x03, MCR_LOOPBACK = 0x10 };
+// The trigger level is one byte, since Bochs reports no data below it.
+enum { FCR_CLEAR_AND_ENABLE = 0x07, MCR_DTR_RTS = 0x03, MCR_LOOPBACK = 0x10 };
 enum { LSR_DR = 0x01, LSR_THRE = 0x20, LSR_TEMT = 0x40, LSR_ABSENT = 0xFF };
 
 #define FIFO_BYTES 16

@@ -132,5 +132,5 @@ def _with_grub(tree: Path, menu: Menu, output: Path) -> None:
     fat = "boot/grub/efi.img"
     _run("mtools", "mformat", "-C", "-f", str(EFI_PARTITION_KIB), "-i", fat, "::", cwd=tree)
     _run("mtools", "mcopy", "-s", "-i", fat, "EFI", "::", cwd=tree)
-    hybrid = ("--grub2-boot-info", "--grub2-mbr", bios / "boot_hybrid.img")
+    hybrid = ("--grub2-boot-info", "--grub2-mbr", str(bios / "boot_hybrid.img"))
     _make_iso(tree, output, "boot/grub/bios.img", fat, *hybrid)

@@ -23,7 +23,7 @@ def test_the_sweep_goes_on(on):
     records = emulated.boot(
         f"run locks lock=deadlock wait=pause,mwait threads=2 {tail}",
         f"run locks lock=deadlock wait=pause threads=1 placement=cpus(2) {tail}",
-        f"run locks lock=crash wait=pause threads=2 placement=cpus(1,2) {tail}",
+        "run locks lock=crash wait=pause threads=2 placement=cpus(1,2) duration=5ms repeat=1",
         "run locks lock=mcs wait=pause,mwait threads=3 duration=5ms repeat=1",
         on=on,
         cpus=3,

@@ -168,6 +168,7 @@ MACHINES = [
         "ram-and-bars-above-4-gib",
         "-m 8G -object memory-backend-ram,id=bar,size=1G -device ivshmem-plain,memdev=bar",
         {"firmware": "uefi"},
+        facts={"memory_mib": pytest.approx(8192, abs=32)},
     ),
     Machine("one-page-below-1-mib", inject="one-low-page"),
     Machine("nothing-below-1-mib", inject="no-low-page", facts={"threads": 1}, warning="no page"),
@@ -186,6 +187,7 @@ MACHINES = [
         facts={"apic": "x2apic"},
         warning="id 300 did not start",
     ),
+    Machine("bochs-limine", options={"on": "bochs"}, image={"loader": "limine"}),
     Machine("bochs-core-2", options={"on": "bochs", "cpu": "core2_penryn_t9600"}),
     Machine("bochs-athlon-64", options={"on": "bochs", "cpu": "athlon64_venice"}),
     Machine("bochs-zen", options={"on": "bochs", "cpu": "ryzen"}),
@@ -222,6 +224,8 @@ def test_a_plan_runs_to_its_end(machine, tmp_path):
     ) as guest:
         records = guest.until("ready")
 
+    assert records, guest.ending
+    assert records[-1]["type"] == "ready", records[-1]
     (row,) = native.rows(records)
     assert (row["status"], row["interrupts"]) == ("ok", 0)
     assert row["ops"] > 0
