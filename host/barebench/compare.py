@@ -113,17 +113,17 @@ def _differing_facts(a: Results, b: Results) -> Table:
 
 
 def _charts(pairing: Pairing) -> "Group":
-    from barebench.report import charts, draw, figure, gallery  # these bring in Matplotlib
+    from barebench.report import draw, figure, gallery, plotted  # these bring in Matplotlib
 
     group = gallery.Group(f"{pairing.a.experiment.name}: B over A")
     sweep = pairing.a
     for metric in pairing.metrics:
-        matches = _shown(pairing, metric, charts.MOST_ROWS)
+        matches = _shown(pairing, metric, plotted.MOST_ROWS)
         names = varying([match.a for match in matches], sweep.setting_names + sweep.scenario_names)
         dots = {
             text.label(match.a.params, names) or "default": dot
             for match in matches
-            if (dot := charts.ratio_dot(match.ratios[metric], bool(match.a.marks + match.b.marks)))
+            if (dot := plotted.ratio_dot(match.ratios[metric], bool(match.a.marks + match.b.marks)))
         }
         if not dots:
             continue

@@ -51,6 +51,18 @@ def test_hardware_is_not_marked_and_can_be_run_again(tmp_path):
     assert "plan title=&#34;a \\x22b\\x22 \\xc2\\xb5&#34; seed=5\nrun locks\nend" in html
 
 
+def test_metrics_without_a_chart_are_in_a_table(tmp_path):
+    results = made_up([{}])
+    declared = results.experiments["locks"]
+    declared.metrics["hold_mhz"] = Metric("hold_mhz", "real", "MHz", "")
+    declared.metrics["guideline"] = Metric("guideline", "text", "", "")
+    for row in results.rows:
+        row.metrics |= {"hold_mhz": 2345, "guideline": "exceeded" if row.rep == 3 else "met"}
+    html = page(results, tmp_path)
+    for expected in ("hold (MHz)", "2,345", "met ×6, exceeded ×1"):
+        assert expected in html
+
+
 def test_every_kind_of_chart_is_drawn_from_a_full_sweep():
     results = made_up(
         grid(wait_duty=["none", "100%", "12.5%"], threads=[1, 4], cs=["0", "uniform(0, 366us)"]),
@@ -74,7 +86,7 @@ def test_every_kind_of_chart_is_drawn_from_a_full_sweep():
     slower, thriftier = map(words, found["by section length"])
     assert (slower.count("−50"), slower.count("="), thriftier.count("+100")) == (2, 2, 2)
     assert {"Pareto front", "power (W)"} <= set(words(found["throughput against power"][0]))
-    assert "acquire_ns (ns)" in words(found["distributions"][0])
+    assert "acquire (ns)" in words(found["distributions"][0])
 
 
 def test_31_locks_get_a_few_lines_and_a_row_each():
@@ -86,6 +98,18 @@ def test_31_locks_get_a_few_lines_and_a_row_each():
     assert set(lines) == set(names[-6:])
     assert sorted(heat_map) == sorted(names)
     assert heat_map[-1] == "lock1"
+
+
+def test_a_few_too_many_lines_are_split_into_charts():
+    results = made_up(grid(lock="abcd", wait=["pause", "spin", "yield"], threads=[1, 2]))
+    assert [chart.subtitle for chart in charts(results)["throughput"]] == ["pause", "spin", "yield"]
+
+
+def test_too_many_ratios_for_lines_make_a_heat_map():
+    states = ["none", *(f"P{number}" for number in range(25))]
+    (chart,) = charts(made_up(grid(wait_pstate=states, threads=[1, 2])))["over the baseline"]
+    rows = [word for word in words(chart) if word.startswith("wait_pstate=")]
+    assert rows == [f"wait_pstate={state}" for state in states[1:]]
 
 
 def test_a_new_experiment_needs_only_its_declaration():

@@ -6,6 +6,8 @@ import pytest
 
 from barebench.report import gallery, study
 from barebench.report.digest import Digest
+from barebench.stream import read_results
+from modelled import DUMPS
 from native import ROOT
 from report.made_up import grid, made_up
 
@@ -57,6 +59,22 @@ def test_a_figure_that_could_not_be_measured_says_why():
     rows = rows_by_name(results)
     assert rows["12.5% duty, sections 366/3.7 µs"][2].text == "not measured"
     assert rows["12.5% duty, sections 3.7/3.7 µs"][2].notes == ("no clock modulation",)
+
+
+@pytest.mark.parametrize(
+    "plan", ["powerctl", pytest.param("powerctl-full", marks=pytest.mark.full)]
+)
+def test_the_plan_holds_every_setting_of_its_study(barebench, no_report, tmp_path, plan):
+    machine = f"model:{DUMPS / 'haswell-2s.txt'}"
+    brief = ["--set", "repeat=1", "--set", "duration=3ms", "--set", "threads=2,4,5"]
+    assert barebench("run", plan, "--on", machine, *brief, "-o", "out").status == 0
+    digest = Digest(read_results(tmp_path / "out"))
+    for row in digest.published[0].rows:
+        # This machine has four cores, and no hint 0x30.
+        lacking = "on 5 cores" in row[0].text or "0x30" in row[0].aside
+        assert row[2].text == "skipped" if lacking else row[2].value is not None, row
+    titles = {chart.title for chart in gallery.groups(digest.baselines[0], digest.study)[0].charts}
+    assert titles >= {chart.name for chart in digest.study.charts[:7]}
 
 
 @pytest.mark.parametrize("name", ["unheard-of", "../plans/demo"])

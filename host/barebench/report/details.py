@@ -1,9 +1,11 @@
 """The tables that hold every point, and every repeat that is not in a point's estimate."""
 
+import math
 from collections import Counter
 
 from barebench.report import text
 from barebench.report.table import UNMEASURED, Cell, Table, Tone, count_cell
+from barebench.results import Metric
 from barebench.stats.baseline import Baseline
 from barebench.stats.intervals import LEAST_REPEATS, Estimate, Ratio
 from barebench.stats.points import Point, Sweep, samples
@@ -19,12 +21,24 @@ VERDICT_TONES: dict[str, Tone] = {
 PERCENTILES = {"median": 0.5, "p99": 0.99, "p99.99": 0.9999}
 # Shown beside the headline metrics, wherever an experiment has them.
 COMPANION_METRICS = (POWER, "mhz", "fairness")
+MOST_WIDE_ROWS = 1000
 
 
 def estimate_cell(estimate: Estimate | None, unit: str) -> Cell:
     if estimate is None:
         return UNMEASURED
     return Cell(text.number(estimate.median, unit), estimate.median, text.margin(estimate))
+
+
+def metric_cell(point: Point, metric: Metric) -> Cell:
+    """A number's median, or how often the repeats gave each text."""
+    if metric.kind != "text":
+        return estimate_cell(point.estimate(metric.name), metric.unit)
+    said = Counter(row.metrics[metric.name] for row in point.kept if metric.name in row.metrics)
+    if said.total() == len(point.kept) and len(said) == 1:
+        return Cell(str(*said))
+    counts = ", ".join(f"{words} ×{count}" for words, count in said.most_common())
+    return Cell(counts) if said else UNMEASURED
 
 
 def ratio_cell(ratio: Ratio | None) -> Cell:
@@ -76,17 +90,28 @@ def verdict_table(sweep: Sweep) -> Table | None:
     return table
 
 
+def _leading_metrics(sweep: Sweep, *, brief: bool) -> list[Metric]:
+    texts = [name for name in sweep.experiment.chart_metrics if sweep.metric(name).kind == "text"]
+    wanted = sweep.headline_metrics + texts + ([] if brief else list(COMPANION_METRICS))
+    return [sweep.metric(name) for name in dict.fromkeys(wanted) if sweep.has(name)]
+
+
 def points_table(sweep: Sweep, baseline: Baseline, *, brief: bool = False) -> Table | None:
     """Each point's medians. Unless `brief`, with more metrics and the ratios to the baseline."""
-    wanted = sweep.headline_metrics + ([] if brief else list(COMPANION_METRICS))
-    metrics = [sweep.metric(name) for name in dict.fromkeys(wanted) if sweep.has(name)]
+    metrics = _leading_metrics(sweep, brief=brief)
     if not metrics:
         return None
     compared = [name for name in (THROUGHPUT, EFFICIENCY) if sweep.has(name)] or [metrics[0].name]
     if brief or not baseline.settings:
         compared = []
 
-    params = ParamColumns.of(sweep)
+    # A control that every measured point leaves alone needs no column.
+    names = [
+        name
+        for name in sweep.scenario_names + sweep.setting_names
+        if name == "lock" or any(p.params.get(name, "none") != "none" for p in sweep.measured)
+    ]
+    params = ParamColumns(sweep.measured, names)
     table = Table(
         f"Points: {sweep.experiment.name}",
         params.names
@@ -98,7 +123,7 @@ def points_table(sweep: Sweep, baseline: Baseline, *, brief: bool = False) -> Ta
         disturbed = f"+{len(point.disturbed)} disturbed" if point.disturbed else ""
         table.rows.append(
             params.cells(point)
-            + [estimate_cell(point.estimate(metric.name), metric.unit) for metric in metrics]
+            + [metric_cell(point, metric) for metric in metrics]
             + [ratio_cell(baseline.ratio(point, name)) for name in compared]
             + [Cell(str(len(point.kept)), len(point.kept), disturbed)]
             + [Cell(" ".join(point.marks), tone="bad" if point.failed else "warn")]
@@ -115,6 +140,28 @@ def points_table(sweep: Sweep, baseline: Baseline, *, brief: bool = False) -> Ta
         notes.append(f"Not measured: {', '.join(missing)}.")
     table.note = " ".join(notes)
     return table.without_empty_columns()
+
+
+def other_metrics_table(sweep: Sweep) -> Table | None:
+    leading = _leading_metrics(sweep, brief=False)
+    metrics = [
+        metric
+        for metric in sweep.experiment.metrics.values()
+        if metric.kind in ("real", "count", "text")
+        and metric not in leading
+        and sweep.has(metric.name)
+    ]
+    if not metrics or sweep.has("verdict"):
+        return None
+    params = ParamColumns.of(sweep)
+    points = sweep.measured[:MOST_WIDE_ROWS]
+    note = f"The first {len(points):,} points. " if len(points) < len(sweep.measured) else ""
+    return Table(
+        f"Other metrics: {sweep.experiment.name}",
+        params.names + [text.metric_heading(metric) for metric in metrics],
+        [params.cells(point) + [metric_cell(point, m) for m in metrics] for point in points],
+        note + "Medians. results.csv has every repeat.",
+    )
 
 
 def histogram_names(sweep: Sweep) -> list[str]:
@@ -135,7 +182,7 @@ def percentile_tables(sweep: Sweep) -> list[Table]:
             if histogram := point.histogram(metric.name):
                 bounds = [*map(histogram.percentile, PERCENTILES.values()), histogram.bounds[-1]]
                 cells = [
-                    Cell("too few samples", tone="dim")
+                    Cell("too few samples", math.nan, tone="dim")
                     if bound is None
                     else Cell(text.number(bound, metric.unit), bound)
                     for bound in bounds

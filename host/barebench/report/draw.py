@@ -13,6 +13,7 @@ from matplotlib.axis import Axis
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import ScaledTranslation
 
 from barebench.report.text import one_line
 from barebench.stats.histogram import Histogram
@@ -22,6 +23,7 @@ from barebench.stats.histogram import Histogram
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#882255")
 MARKERS = "os^DvP*h"
 GREY = "#b8b8b8"
+DODGE_INCHES = 0.13
 LOG_SPAN = 50  # values that span more than this factor get a logarithmic axis
 
 
@@ -117,7 +119,7 @@ def _draw_dots(
         return axes.plot(*((places, values) if upright else (values, places)), **options)[0]
 
     placed = list(zip(at, dots, strict=True))
-    for kind, width, alpha in (("spread", 0.5, 0.8), ("interval", 2.4, 0.4)):
+    for kind, width, alpha in (("spread", 0.5, 0.8), ("interval", 1.8, 0.45)):
         bars = [(place, getattr(dot, kind)) for place, dot in placed if getattr(dot, kind)]
         # One line, broken by NaN, is much quicker to draw than a line for each bar.
         places = [value for place, _ in bars for value in (place, place, math.nan)]
@@ -131,18 +133,20 @@ def _draw_dots(
     return line
 
 
-def _label_categories(axis: Axis, labels: Sequence[str], most: int) -> None:
+def _label_categories(figure: Figure, axis: Axis, labels: Sequence[str], most: int) -> None:
     step = math.ceil(len(labels) / most)
     shown = [_short(label, 30) for label in labels[::step]]
     crowded = len(shown) * (max(map(len, shown)) + 1) > 44
     slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     options = slant if crowded and axis is axis.axes.xaxis else {}
+    if options:
+        figure.set_figheight(figure.get_figheight() + 0.03 * max(map(len, shown)))
     axis.set_ticks(range(0, len(labels), step), shown, **options)
 
 
-def _x_positions(axes: Axes, xs: list[str]) -> dict[str, float]:
+def _x_positions(figure: Figure, axes: Axes, xs: list[str]) -> dict[str, float]:
     if not all(x.isdecimal() for x in xs):
-        _label_categories(axes.xaxis, xs, 14)
+        _label_categories(figure, axes.xaxis, xs, 14)
         return {x: index for index, x in enumerate(xs)}
     numbers = [int(x) for x in xs]
     if numbers[0] > 0 and numbers[-1] >= 16 * numbers[0] and numbers[-1] > 4 * len(numbers):
@@ -160,7 +164,7 @@ def lines(figure: Figure, x_label: str, xs: list[str], panels: list[Panel]) -> N
     """Series over one parameter, in panels that share it and the legend."""
     figure.set_figheight(0.9 + 1.1 * len(panels))
     column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
-    position = _x_positions(column[-1], xs)
+    position = _x_positions(figure, column[-1], xs)
     column[-1].set_xlabel(one_line(x_label))
     names = list(dict.fromkeys(s.label for panel in panels for s in panel.series if not s.faint))
     styles = dict(zip(names, _styles(len(names)), strict=True))
@@ -178,9 +182,14 @@ def lines(figure: Figure, x_label: str, xs: list[str], panels: list[Panel]) -> N
                 values = [dot.value for dot in dots]
                 (handles["others"],) = axes.plot(at, values, color=GREY, lw=0.5, zorder=1)
             else:
-                handles[series.label] = _draw_dots(
-                    axes, at, dots, styles[series.label], upright=True
-                )
+                drawn = len(axes.lines)
+                style = styles[series.label]
+                handles[series.label] = _draw_dots(axes, at, dots, style, upright=True)
+                # Series stand a little apart, so that one's bars do not hide another's.
+                place = (names.index(series.label) - (len(names) - 1) / 2) / max(len(names), 6)
+                aside = ScaledTranslation(DODGE_INCHES * place, 0, figure.dpi_scale_trans)
+                for line in axes.lines[drawn:]:
+                    line.set_transform(axes.transData + aside)
         values = [dot.value for series in panel.series for dot in series.dots.values()]
         _value_axis(axes, "y", values, relative=panel.relative)
         axes.set_ylabel(_short(panel.label, 32))
@@ -202,7 +211,7 @@ def dot_rows(figure: Figure, rows: list[str], panel: Panel) -> None:
         handles.append(_draw_dots(axes, at, dots, style, upright=False))
     values = [dot.value for series in panel.series for dot in series.dots.values()]
     _value_axis(axes, "x", values, relative=panel.relative)
-    _label_categories(axes.yaxis, rows, len(rows))
+    _label_categories(figure, axes.yaxis, rows, len(rows))
     axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=_short(panel.label, 36))
     axes.grid(axis="y", ls=":")
     if len(handles) > 1:
@@ -243,8 +252,8 @@ def heat_map(figure: Figure, grid: Grid, x_label: str, key: str, *, relative: bo
             words = grid.texts[row][column]
             options: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
             axes.text(column, row, words, color=ink, fontsize=5.2, **options)
-    _label_categories(axes.xaxis, grid.columns, 14)
-    _label_categories(axes.yaxis, grid.rows, 48)
+    _label_categories(figure, axes.xaxis, grid.columns, 14)
+    _label_categories(figure, axes.yaxis, grid.rows, 48)
     axes.invert_yaxis()
     axes.set_xlabel(one_line(x_label))
     axes.tick_params(length=0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from barebench.errors import RunError
-from barebench.report import charts, text
+from barebench.report import charts, ratio_charts, text
 from barebench.report.figure import Chart, inline_svg, save
 from barebench.report.study import Study
 from barebench.stats.baseline import Baseline
@@ -31,7 +31,7 @@ class Group:
 
 def groups(baseline: Baseline, study: Study | None) -> list[Group]:
     sweep = baseline.sweep
-    of_study = list(charts.study_charts(sweep, study.charts)) if study else []
+    of_study = list(ratio_charts.study_charts(sweep, study.charts)) if study else []
     found = [Group("the study's charts", of_study, most=MOST_STUDY_CHARTS)]
     for metric in sweep.headline_metrics if sweep.experiment.chart_metrics else ():
         name = text.metric_name(metric)
@@ -39,9 +39,11 @@ def groups(baseline: Baseline, study: Study | None) -> list[Group]:
             found.append(Group(name, list(charts.metric_charts(sweep, metric))))
         else:
             found.append(Group(name, note=f"There is no chart of {name}: it was not measured."))
-    by_section = list(charts.section_maps(baseline)) or list(charts.section_rankings(sweep))
+    by_section = list(ratio_charts.section_maps(baseline)) or list(charts.section_rankings(sweep))
     found += [
-        Group("over the baseline", [] if of_study else list(charts.relative_charts(baseline))),
+        Group(
+            "over the baseline", [] if of_study else list(ratio_charts.relative_charts(baseline))
+        ),
         Group("by section length", by_section),
         Group("throughput against power", list(charts.pareto_charts(sweep))),
         Group("distributions", list(charts.distribution_charts(sweep))),

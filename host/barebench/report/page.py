@@ -37,6 +37,7 @@ def write_report(results: Results, output: Path, figures: str | None) -> None:
         mark=digest.mark,
         groups=groups,
         points=digest.points(brief=False),
+        others=present(map(details.other_metrics_table, digest.sweeps)),
         disturbed=present(map(details.disturbed_table, digest.sweeps)),
         boots=[(b.id, trust.boot_facts(b), trust.plan_commands(b)) for b in results.boots],
     )

@@ -21,6 +21,7 @@ _BARE_PARAMS = frozenset({"lock", "wait", MACHINE})
 # A prefix on these would make "kns" or "kMHz".
 _UNPREFIXED_UNITS = frozenset({"ns", "us", "µs", "ms", "MHz", "kHz", "%", "uJ"})
 _NOT_IN_A_LINE = re.compile("[\t\n\ufffe\uffff]")
+_UNIT_SUFFIX = re.compile(r"(?<!_per)_(ns|us|ms|uj|mhz|percent|c|s)$|_per_s$")
 _UNIFORM = re.compile(r"uniform\((.*?), ?(.*?)\)")
 _MICROSECONDS = re.compile(r"(?<=\d)us\b")
 
@@ -89,11 +90,12 @@ def change(ratio: Ratio) -> str:
 
 
 def metric_name(name: str) -> str:
-    return _METRIC_NAMES.get(name, name)
+    return _METRIC_NAMES.get(name) or _UNIT_SUFFIX.sub("", name).replace("_", " ")
 
 
 def metric_heading(metric: Metric) -> str:
-    return metric_name(metric.name) + (f" ({metric.unit})" if metric.unit else "")
+    unit = {"us": "µs", "uJ": "µJ", "C": "°C"}.get(metric.unit, metric.unit)
+    return metric_name(metric.name) + (f" ({unit})" if unit else "")
 
 
 def value_text(value: str) -> str:

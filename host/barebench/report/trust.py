@@ -1,6 +1,5 @@
 """How far the numbers can be trusted, and what is needed to get them again."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass
 
@@ -13,6 +12,20 @@ from barebench.stats.points import Sweep, machine_name, machines, samples
 from barebench.text import counted
 
 EMULATORS = frozenset({"qemu", "bochs"})
+FIRST_FACTS = (
+    "version",
+    "compiler",
+    "platform",
+    "brand",
+    "microcode",
+    "firmware",
+    "bios_vendor",
+    "bios_version",
+    "bios_date",
+    "packages",
+    "cores",
+    "threads",
+)
 FLAG_MEANINGS = {
     "unmet": "the measured state was not the one asked for",
     "unconfirmed": "a state was asked for, and its effect could not be measured",
@@ -176,13 +189,20 @@ def boots_table(sweeps: list[Sweep]) -> Table | None:
 
 
 def _fact(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, dict):
+        return ", ".join(f"{name}: {_fact(item)}" for name, item in value.items())
+    if isinstance(value, list):
+        return "; ".join(map(_fact, value)) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "unknown" if value is None else str(value)
 
 
 def boot_facts(boot: Boot) -> dict[str, str]:
     """Everything that the kernel said of itself and of the machine."""
     facts = {**boot.hello, **boot.machine}
-    return {name: _fact(value) for name, value in facts.items() if name != "type"}
+    names = [name for name in dict.fromkeys([*FIRST_FACTS, *facts]) if name in facts]
+    return {name: _fact(facts[name]) for name in names if name != "type"}
 
 
 def _argument(value: object) -> str:

@@ -1,0 +1,79 @@
+"""Turns points into what a chart plots: scenarios, series and dots."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from barebench.report import draw, text
+from barebench.report.draw import Dot, Series
+from barebench.stats.intervals import Ratio
+from barebench.stats.points import MACHINE, Point, Sweep, group, samples, varying
+from barebench.stats.ranking import (
+    EFFICIENCY,
+    THROUGHPUT,
+)
+from barebench.stats.values import in_order
+
+MOST_LINES = len(draw.COLOURS)
+MOST_RAMP_LINES = 17  # every duty cycle, and the control
+MOST_ROWS = 40
+RANKED = (THROUGHPUT, EFFICIENCY)  # higher is better
+
+DotOf = Callable[[Point], Dot | None]
+
+
+def measured_dot(metric: str, point: Point) -> Dot | None:
+    found = point.estimate(metric)
+    disturbed = samples(point.disturbed, metric)
+    if found is None:
+        return Dot(math.nan, disturbed=disturbed) if disturbed else None
+    spread = (found.least, found.most)
+    return Dot(found.median, found.interval, spread, bool(point.marks), disturbed)
+
+
+def ratio_dot(ratio: Ratio | None, flagged: bool) -> Dot | None:
+    if ratio is None:
+        return None
+    bounded = ratio.interval and math.isfinite(ratio.interval[1])
+    return Dot(ratio.value, ratio.interval if bounded else None, flagged=flagged)
+
+
+def with_marks(start: str, points: Sequence[Point]) -> str:
+    if marks := sorted({mark for point in points for mark in point.marks}):
+        start += f" Hollow: flagged {', '.join(marks)}."
+    return start
+
+
+def x_param(sweep: Sweep, points: Sequence[Point]) -> str | None:
+    """The declared parameter if it varies, or else the scenario's with the most values."""
+    names = varying(points, [name for name in sweep.scenario_names if name != MACHINE])
+    if sweep.experiment.chart_x in names:
+        return sweep.experiment.chart_x
+    return max(names, key=lambda name: len(group(points, [name])), default=None)
+
+
+def by_scenario(sweep: Sweep, points: Sequence[Point], *free: str | None) -> list[list[Point]]:
+    """The points by scenario, apart from the parameters that are `free` within a chart."""
+    return list(group(points, [n for n in sweep.scenario_names if n not in free]).values())
+
+
+def at_largest_x(sweep: Sweep, points: Sequence[Point]) -> list[Point]:
+    x = sweep.experiment.chart_x
+    if x not in sweep.varying or x is None:
+        return list(points)
+    return list(group(points, [x]).values())[-1]
+
+
+def series_of(sweep: Sweep, points: Sequence[Point], x: str, dot_of: DotOf) -> list[Series]:
+    labels = text.setting_labels(sweep, points)
+    found = []
+    for same in (settings := group(points, sweep.setting_names)).values():
+        dots = {text.value_text(p.params.get(x, "")): dot for p in same if (dot := dot_of(p))}
+        if dots:
+            place = sweep.settings[same[0].key(sweep.setting_names)]
+            style = place if len(sweep.settings) <= MOST_LINES else None
+            found.append(Series(labels[same[0]] if len(settings) > 1 else "", dots, style=style))
+    return found
+
+
+def x_values(points: Sequence[Point], x: str) -> list[str]:
+    return [text.value_text(value) for value in in_order(p.params.get(x, "") for p in points)]
