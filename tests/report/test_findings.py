@@ -53,6 +53,15 @@ def test_the_three_findings():
     assert row[1].notes[0].startswith("over nearly: +3.")
 
 
+def test_a_winner_that_starves_threads_is_marked():
+    results = trade_off()
+    for row in results.rows:
+        row.metrics["fairness"] = 0.25 if row.params["lock"] == "fast" else 0.99
+    _, fastest, efficient, _ = Digest(results).findings[0].rows[0]
+    assert (fastest.tone, fastest.notes[-1]) == ("warn", "unfair: Jain's index is 0.25")
+    assert efficient.tone == "good"
+
+
 def test_the_pareto_front():
     (sweep,) = sweeps(trade_off())
     locks = [point for point in sweep.points if point.params["lock"] != "none"]

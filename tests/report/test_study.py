@@ -71,7 +71,7 @@ def test_the_plan_holds_every_setting_of_its_study(barebench, no_report, tmp_pat
     digest = Digest(read_results(tmp_path / "out"))
     for row in digest.published[0].rows:
         # This machine has four cores, and no hint 0x30.
-        lacking = "on 5 cores" in row[0].text or "0x30" in row[0].aside
+        lacking = "5 threads, sections" in row[0].text or "0x30" in row[0].aside
         assert row[2].text == "skipped" if lacking else row[2].value is not None, row
     titles = {chart.title for chart in gallery.groups(digest.baselines[0], digest.study)[0].charts}
     assert titles >= {chart.name for chart in digest.study.charts[:7]}

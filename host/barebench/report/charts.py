@@ -105,7 +105,8 @@ def _over_x(sweep: Sweep, points: list[Point], metric: str, x: str) -> Iterator[
         texts = [["" if math.isnan(v) else draw.compact(v) for v in row] for row in shades]
     if any(not math.isnan(shade) for row in shades for shade in row):
         grid = Grid([one.label for one in series], xs, shades, texts)
-        yield chart(caption, partial(draw.heat_map, grid=grid, x_label=x, key=key, relative=False))
+        heat_map = partial(draw.heat_map, grid=grid, x_label=x, key=key, relative=False)
+        yield chart(caption, heat_map, tall=True)
 
 
 def _few_lines_each(sweep: Sweep, points: list[Point]) -> list[list[Point]]:

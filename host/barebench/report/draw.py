@@ -285,7 +285,8 @@ def front(figure: Figure, axis_labels: tuple[str, str], spots: list[tuple[str, D
         places = [x.value for _, x, _ in rest], [y.value for _, _, y in rest]
         handles += axes.plot(*places, ls="", marker="o", color=GREY, zorder=1)
         labels.append("others")
-    _value_axis(axes, "y", [y.value for _, _, y in spots])
+    axes.grid()
+    axes.yaxis.set_major_formatter(FuncFormatter(_tick))
     axes.set(xlabel=one_line(axis_labels[0]), ylabel=one_line(axis_labels[1]))
     _legend(figure, list(handles), labels)
 

@@ -58,6 +58,7 @@ class Chart:
     subtitle: str
     caption: str
     draw: Callable[[Figure], None]
+    tall: bool = False  # the page puts these together, so that its rows are even
 
 
 @contextmanager

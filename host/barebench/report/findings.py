@@ -16,6 +16,8 @@ from barebench.stats.ranking import (
 from barebench.stats.values import order
 from barebench.text import counted
 
+LEAST_FAIRNESS = 0.8
+
 
 def _pick_cell(sweep: Sweep, pick: Pick | None, labels: dict[Point, str], *extra: str) -> Cell:
     if pick is None:
@@ -30,6 +32,9 @@ def _pick_cell(sweep: Sweep, pick: Pick | None, labels: dict[Point, str], *extra
     if pick.over_baseline:
         notes.append(f"over its baseline: {text.change(pick.over_baseline)}")
     notes += extra
+    # A lock that starves some of its threads is often the fastest.
+    if unfair := pick.point.median("fairness") < LEAST_FAIRNESS:
+        notes.append(f"unfair: Jain's index is {pick.point.median('fairness'):.2f}")
     if pick.point.marks:
         notes.append(f"flagged {', '.join(pick.point.marks)}")
 
@@ -40,12 +45,14 @@ def _pick_cell(sweep: Sweep, pick: Pick | None, labels: dict[Point, str], *extra
         labels[pick.point],
         aside=f"{amount} {text.margin(estimate)}".rstrip(),
         notes=tuple(notes),
-        tone="warn" if pick.point.marks else "" if pick.ties or pick.unjudged else "good",
+        tone="warn" if pick.point.marks or unfair else "good" if pick.stands_out else "",
     )
 
 
 def _throughput_kept(finding: Finding) -> list[str]:
     kept = finding.frugal_throughput
+    if finding.frugal and finding.frugal.lead is None and kept is None:
+        return ["no other median is within 5%"]
     if kept is None:
         return []
     unsure = kept.interval and kept.interval[0] < THROUGHPUT_TO_KEEP
@@ -70,7 +77,7 @@ def findings_table(sweep: Sweep, baseline: Baseline) -> Table | None:
         scenario = text.label(params, sweep.scenario_names) or "all points"
         table.rows.append(
             [
-                Cell(scenario, aside=f"({counted(len(labels), 'setting')})"),
+                Cell(scenario, notes=(counted(len(labels), "setting"),)),
                 _pick_cell(sweep, finding.fastest, labels),
                 _pick_cell(sweep, finding.efficient, labels),
                 _pick_cell(sweep, finding.frugal, labels, *_throughput_kept(finding)),

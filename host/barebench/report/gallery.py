@@ -25,7 +25,7 @@ class Group:
 
     def shown(self, mark: str) -> Iterator[tuple[str, str]]:
         """The drawing and the caption of each chart in the page."""
-        for chart in self.charts[: self.most]:
+        for chart in sorted(self.charts[: self.most], key=lambda chart: chart.tall):
             yield inline_svg(chart, mark), chart.caption
 
 

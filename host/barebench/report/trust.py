@@ -87,7 +87,7 @@ def _selftest(results: Results) -> Check:
     if not checks:
         advice = "Run the plan selftest, and report both folders together."
         return Check("Self-test", "dim", f"Not among these results. {advice}")
-    verdicts = Counter(verdict for _, verdict in checks)
+    verdicts = Counter(sorted((verdict for _, verdict in checks), reverse=True))
     counts = ", ".join(f"{verdict}: {count}" for verdict, count in verdicts.most_common())
     return Check(
         "Self-test", "good" if verdicts.keys() <= {"works", "absent"} else "warn", f"{counts}."

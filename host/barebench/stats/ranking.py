@@ -26,6 +26,11 @@ class Pick:
     lead: Ratio | None
     over_baseline: Ratio | None
 
+    @property
+    def stands_out(self) -> bool:
+        """Whether it had rivals, and is shown to beat them all."""
+        return self.lead is not None and not self.ties and not self.unjudged
+
 
 @dataclass(frozen=True)
 class Finding:
