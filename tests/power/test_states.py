@@ -121,6 +121,12 @@ def test_turbo_goes_on_and_off(machine, base, boosted):
         (SERVER, "threads=2 placement=cores wait_duty=25%", {"msr_ignore": "19a"}),
         (SERVER, "threads=2 placement=cores wait_pstate=slow cs=2ms", {"pstate_latency_ns": 5e6}),
         (SERVER, "hold_pstate=turbo cs=2ms", {"msr_ignore": "199"}),
+        (SERVER, "thread_pstate=slow", {"msr_ignore": "199"}),
+        (
+            SERVER,
+            "threads=2 placement=cores thread_duty=50% state_threads=1",
+            {"msr_ignore": "19a"},
+        ),
         (SERVER, "threads=2 placement=cores wait=mwait cstate=C6", {"shallow_sleep": 1}),
         (SERVER, "idle_cstate=C6", {"shallow_sleep": 1}),
     ],
