@@ -2,6 +2,7 @@
 # make run        the demo plan in QEMU, and its report
 # make test       the checks and the tests (test-full adds the exhaustive matrices)
 # make bench      speed beside the peers
+# make fuzz       the fuzzers, FUZZ_SECONDS each
 # make format     rewrite the sources in the project's format
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
@@ -11,7 +12,7 @@ VENV := .venv
 JOBS ?= $(shell nproc)
 BUILD_MAKE := $(MAKE) -j$(JOBS) -f mk/build.mk
 
-.PHONY: all setup run test test-full test-build lint format bench clean
+.PHONY: all setup run test test-full test-build lint format bench fuzz clean
 
 all: setup
 	@$(BUILD_MAKE) product
@@ -53,6 +54,14 @@ bench: all
 	@mk/packages.sh bench
 	@$(BUILD_MAKE) speed
 	@$(VENV)/bin/python tests/speed/main.py
+
+FUZZ_SECONDS ?= 120
+fuzz: all
+	@mk/packages.sh fuzz
+	@$(BUILD_MAKE) build/fuzz/commands
+	build/fuzz/commands -max_total_time=$(FUZZ_SECONDS) -max_len=600 -timeout=30 -verbosity=0 \
+		-print_final_stats=1 -artifact_prefix=build/fuzz/ build/fuzz/corpus tests/fuzz/seeds
+	PYTHONPATH=tests $(VENV)/bin/python -m host.fuzz_stream $(FUZZ_SECONDS)
 
 clean:
 	rm -rf build

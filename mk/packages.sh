@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system packages that a job needs: packages.sh build|test|bench.
+# Installs the system packages that a job needs: packages.sh build|test|bench|fuzz.
 # Without apt it names what is missing, and fails.
 set -eu
 
@@ -30,6 +30,8 @@ test  clang-tidy        command -v clang-tidy
 test  chromium          command -v chromium || command -v chromium-browser
 test  libck-dev         test -e /usr/include/ck_spinlock.h
 bench libck-dev         test -e /usr/include/ck_spinlock.h
+fuzz  clang             command -v clang
+fuzz  libclang-rt-dev   ls /usr/lib*/clang/*/lib/*/libclang_rt.fuzzer*
 END
 }
 
