@@ -70,12 +70,10 @@ static OUT_OF_LINE void hand_over(struct lock *lock, struct node *node, bool pro
                                   struct waiter *self)
 {
     struct node *next = mcs_next(&node->queue);
-    if (promote || !next) {
-        struct node *passive = (struct node *)data_read(promote ? &lock->eldest : &lock->newest);
-        if (passive) {
-            revive(lock, node, passive, self);
-            return;
-        }
+    // We are here because one of the two lists has a thread.
+    if (!next || (promote && data_read(&lock->eldest))) {
+        revive(lock, node, (struct node *)data_read(promote ? &lock->eldest : &lock->newest), self);
+        return;
     }
     // A waiter that has another behind it is surplus.
     struct node *second = mcs_next(&next->queue);

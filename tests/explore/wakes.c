@@ -1,6 +1,0 @@
-#include "locks/wait.h"
-
-bool waiter_wakes(const struct waiter *self)
-{
-    return self->wakes;
-}
