@@ -9,7 +9,6 @@
 #include "tests/explore/schedule.h"
 #include "tests/explore/search.h"
 
-#define CLIENTS_MAX (THREADS_MAX - 1)
 #define TUNABLE_MAX 1000
 
 static const char usage[] =
@@ -37,8 +36,10 @@ static void list_locks(void)
 {
     for (size_t i = 0; i < LIST_SIZE(locks); i++) {
         const struct lock_type *type = LIST_AT(locks, i);
-        printf("{\"name\": \"%s\", \"fifo\": %s, \"numa\": %s, \"readers\": %s, \"tunables\": [",
-               type->name, truth(type->fifo), truth(type->numa), truth(type->steps->read_acquire));
+        printf("{\"name\": \"%s\", \"fifo\": %s, \"numa\": %s, \"readers\": %s, \"server\": %s, "
+               "\"tunables\": [",
+               type->name, truth(type->fifo), truth(type->numa), truth(type->steps->read_acquire),
+               truth(type->serve));
         for (const struct tunable *at = type->tunables; at && at->name; at++)
             printf("%s\"%s\"", at == type->tunables ? "" : ", ", at->name);
         puts("]}");
@@ -69,7 +70,7 @@ static bool made_of(const char *text, const char *letters)
 
 static void check_groups(const char *option, const char *digits, unsigned clients)
 {
-    char allowed[] = "012";
+    char allowed[] = "0123";
     allowed[clients] = '\0';
     if (!made_of(digits, allowed) || strlen(digits) < clients)
         panic("--%s takes a digit below %u for each thread", option, clients);
@@ -77,11 +78,11 @@ static void check_groups(const char *option, const char *digits, unsigned client
 
 static void check(const struct scenario *scenario)
 {
-    unsigned clients = 1;
+    unsigned clients = 1, most = THREADS_MAX - (scenario->type->serve != NULL);
     for (const char *at = scenario->turns; *at; at++)
         clients += *at == ',' && at[1];
-    if (!made_of(scenario->turns, "rw,") || clients > CLIENTS_MAX)
-        panic("--turns takes up to %d words of r and w, with commas between", CLIENTS_MAX);
+    if (!made_of(scenario->turns, "rw,") || clients > most)
+        panic("--turns takes up to %u words of r and w, with commas between", most);
     check_groups("nodes", scenario->nodes, clients);
     check_groups("llcs", scenario->llcs, clients);
 }
@@ -97,7 +98,7 @@ static struct scenario read_options(int argc, char **argv)
         {"busy", no_argument, NULL, 's'},
         {0},
     };
-    struct scenario scenario = {.turns = "ww,ww", .nodes = "000", .budget = 2, .tunables = 1};
+    struct scenario scenario = {.turns = "ww,ww", .nodes = "0000", .budget = 2, .tunables = 1};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == 't')
             scenario.turns = optarg;

@@ -1,5 +1,6 @@
 #include "tests/explore/scenario.h"
 
+#include <signal.h>
 #include <string.h>
 
 #include "tests/explore/memory.h"
@@ -169,6 +170,13 @@ static void build_lock(void)
         panic("%s could not be built", type->name);
 }
 
+// It runs on the explored thread's stack, which the end of the execution abandons.
+static void report_crash(int number)
+{
+    (void)number;
+    report("crash", true);
+}
+
 struct outcome explore(const struct scenario *scenario)
 {
     scene = scenario;
@@ -182,6 +190,8 @@ struct outcome explore(const struct scenario *scenario)
         turns += strcspn(turns, ",");
     }
     build_lock();
+    struct sigaction once = {.sa_handler = report_crash, .sa_flags = SA_RESETHAND};
+    sigaction(SIGSEGV, &once, NULL);
     search_start();
     do {
         watch.all = 0;

@@ -108,3 +108,8 @@ void wait_finish(struct waiter *self)
 {
     self->waiting = false;
 }
+
+bool waiter_wakes(const struct waiter *self)
+{
+    return self->wakes;
+}

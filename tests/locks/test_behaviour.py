@@ -1,0 +1,62 @@
+"""On the model of a two-socket machine, each lock does what it was invented for."""
+
+import pytest
+
+from lock_library import NUMA_LOCKS
+from modelled import model_rows
+
+
+def measure(settings, metric, by="lock"):
+    rows = model_rows("haswell-2s", f"run locks {settings} repeat=1")
+    assert {row["status"] for row in rows} == {"ok"}
+    return {str(row[by]): row[metric] for row in rows}
+
+
+CONTENDED = "threads=8 placement=spread cs=1us duration=2ms"
+ACROSS = "handovers_across_nodes"
+
+
+def test_numa_locks_cross_nodes_less_than_mcs():
+    assert len(NUMA_LOCKS) >= 8
+    across = measure(f"lock=mcs,{','.join(NUMA_LOCKS)} {CONTENDED} profile=on", ACROSS)
+    mcs = across.pop("mcs")
+    assert {lock for lock, share in across.items() if share >= mcs} == set()
+
+
+@pytest.mark.parametrize("limit", [1, 3, 15])
+def test_a_batch_is_as_long_as_its_limit_allows(limit):
+    locks = "c-tkt-tkt,c-ptl-tkt,hticket,hmcs"
+    across = measure(f"lock={locks} batch_limit={limit} {CONTENDED} profile=on", ACROSS)
+    assert across == pytest.approx(dict.fromkeys(across, 1 / (limit + 1)), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("lock", "tunable"), [("malthusian", "promote_every"), ("cna", "flush_every")]
+)
+def test_fairness_in_the_long_run_comes_from_the_tunable(lock, tunable):
+    fairness = measure(f"lock={lock} {tunable}=10,1000000000 {CONTENDED}", "fairness", tunable)
+    assert fairness["10"] > 0.9
+    assert fairness["1000000000"] < 0.6
+
+
+def test_readers_share_only_a_reader_writer_lock():
+    settings = "threads=8 reads=100% cs=5us duration=1ms"
+    ops = measure(f"lock=ticket,rw-central,rw-phase-fair {settings}", "ops")
+    assert min(ops["rw-central"], ops["rw-phase-fair"]) > 7 * ops["ticket"]
+
+
+def test_phases_keep_writers_from_starving():
+    fairness = measure(f"lock=rw-phase-fair reads=50% {CONTENDED}", "fairness")
+    assert fairness["rw-phase-fair"] > 0.9
+
+
+def test_mcs_tp_passes_over_preempted_waiters():
+    settings = "threads=16 timeslice=1ms longest_hold=20us cs=5us ncs=1us duration=20ms"
+    ops = measure(f"lock=mcs,mcs-tp {settings}", "ops")
+    assert ops["mcs-tp"] > 3 * ops["mcs"]
+
+
+def test_the_server_does_no_operations_of_its_own():
+    (ops,) = measure("lock=rcl threads=4 duration=1ms", "thread_ops").values()
+    assert ops[0] == 0
+    assert min(ops[1:]) > 0
