@@ -10,7 +10,7 @@
 #define CALIBRATION_US 10000
 #define FURTHEST_TICKS BIT(62)
 
-static double counts_per_tick; // of the undivided APIC timer, for each of the TSC
+static double counts_per_s; // of the undivided APIC timer; the TSC's rate can change
 static bool always_running;
 
 // The count, and the TSC at that moment: the least disturbed of a few readings.
@@ -35,17 +35,17 @@ void timer_calibrate(void)
 {
     always_running = cpuid(6, 0).eax & CPUID_6_EAX_ARAT;
     // An emulator that is kept waiting for seconds finds the count run out.
-    for (int attempt = 0; attempt < 3 && !counts_per_tick; attempt++) {
+    for (int attempt = 0; attempt < 3 && !counts_per_s; attempt++) {
         uint64_t start = 0, end = 0;
         apic_timer_start(UINT32_MAX, false);
         uint32_t first = sample(&start);
         cpu_delay(ticks_from_us(CALIBRATION_US), RELAX_PAUSE);
         uint32_t last = sample(&end);
         if (last)
-            counts_per_tick = (double)(first - last) / (double)(end - start);
+            counts_per_s = (double)(first - last) / seconds_from_ticks(end - start);
     }
     apic_timer_start(0, false);
-    if (!counts_per_tick)
+    if (!counts_per_s)
         panic("the local APIC's timer does not count");
 }
 
@@ -72,7 +72,7 @@ static void program(struct cpu *cpu)
     double counts = 0;
     if (deadline) {
         uint64_t now = cpu_tsc();
-        counts = 1 + (deadline > now ? (double)(deadline - now) * counts_per_tick : 0);
+        counts = 1 + (deadline > now ? seconds_from_ticks(deadline - now) * counts_per_s : 0);
     }
     bool divided = counts > UINT32_MAX;
     if (divided)

@@ -20,6 +20,9 @@ const struct state_switch *controls_hold_switch(unsigned cpu);
 // `state_threads` of the experiment's `threads`.
 const struct state_switch *controls_thread_switch(unsigned cpu);
 
+// How many threads have that profile: 1 unless the experiment declares `state_threads`.
+unsigned controls_state_threads(const struct trial *trial);
+
 // Flags the trial `unmet` or `unconfirmed` by the frequencies that a separate
 // pass measured while waiting and while holding. NaN: not measured.
 void controls_judge_phases(struct trial *trial, double wait_mhz, double hold_mhz);

@@ -40,6 +40,11 @@ const struct state_switch *controls_thread_switch(unsigned cpu)
     return switch_of(cpu, PHASE_THREAD);
 }
 
+unsigned controls_state_threads(const struct trial *trial)
+{
+    return trial_declares(trial, "state_threads") ? trial_number(trial, "state_threads") : 1;
+}
+
 static bool any_asks(const struct trial *trial, bool duty)
 {
     for (enum phase phase = PHASE_THREAD; phase < PHASE_COUNT; phase++)
@@ -121,9 +126,9 @@ static void note_profiles(const struct window *window, unsigned worker)
 {
     const struct trial *trial = window->trial;
     unsigned cpu = window->cpus[worker];
-    if (!switch_of(cpu, PHASE_THREAD) || !trial_declares(trial, "state_threads"))
+    if (!switch_of(cpu, PHASE_THREAD))
         return;
-    uint64_t profiled = trial_number(trial, "state_threads");
+    uint64_t profiled = controls_state_threads(trial);
     uint64_t later = (trial_number(trial, "threads") - 1 - worker) / window->cpu_count;
     expectation_of(cpu, PHASE_THREAD)->unused = worker >= profiled;
     expectation_of(cpu, PHASE_RUN)->unused = worker + later * window->cpu_count < profiled;
@@ -149,6 +154,8 @@ static void complete_switch(const struct window *window, unsigned cpu, enum phas
         change->writes[i].left = journal_value(cpu, wanted.msr);
         change->writes[i].entered = msr_changed(change->writes[i].left, wanted);
         bool is_duty = wanted.msr == duty_change(DUTY_FULL).msr;
+        // For waiting, a request that changes nothing is the control that shows its cost.
+        change->writes[i].only_if_changed = !is_duty && phase != PHASE_WAIT;
         if (change->writes[i].entered != change->writes[i].left &&
             shares_with_a_worker(window, cpu, is_duty))
             trial_flag(window->trial, FLAG_CONFLICT);

@@ -3,6 +3,7 @@
 #pragma once
 
 enum {
+    RANK_BOOST_CONTROL = 1, // it can change the TSC's rate, which all others use
     RANK_SLEEP = 10,
     RANK_HEAT = 20,
     RANK_STATE = 30,

@@ -34,6 +34,7 @@ struct pstates {
     unsigned turbo_mhz;                              // the highest
     unsigned min_ratio, base_ratio, max_turbo_ratio; // Intel
     unsigned amd_mhz[8], amd_count, amd_boosted;     // AMD's definitions, boosted ones first
+    bool amd_manual; // the boosted ones can be asked for: see amd_boost.h
     unsigned domain_count;
     bool has_hwp, has_cppc, has_epp;
     bool has_turbo, turbo_found_on;

@@ -138,11 +138,17 @@ static double base_mhz(unsigned cpu)
     return pstates.base_mhz;
 }
 
+// The definition that software calls P0.
+static unsigned first_named(void)
+{
+    return pstates.amd_manual ? 0 : pstates.amd_boosted;
+}
+
 static unsigned nearest_index(double mhz)
 {
-    const unsigned *named = pstates.amd_mhz + pstates.amd_boosted;
+    const unsigned *named = pstates.amd_mhz + first_named();
     unsigned nearest = 0;
-    for (unsigned i = 1; i < pstates.amd_count - pstates.amd_boosted; i++)
+    for (unsigned i = 1; i < pstates.amd_count - first_named(); i++)
         if (__builtin_fabs(named[i] - mhz) < __builtin_fabs(named[nearest] - mhz))
             nearest = i;
     return nearest;
@@ -151,7 +157,7 @@ static unsigned nearest_index(double mhz)
 static double nearest_mhz(double mhz)
 {
     if (pstates.control == CONTROL_AMD_PSTATE)
-        return pstates.amd_mhz[pstates.amd_boosted + nearest_index(mhz)];
+        return pstates.amd_mhz[first_named() + nearest_index(mhz)];
     double highest =
         MAX((double)bits(cppc_capabilities, 31, 24) * cppc_level_mhz(), pstates.base_mhz);
     return MAX(cppc_lowest_mhz(), MIN(mhz, highest));
@@ -178,6 +184,10 @@ static void request(unsigned cpu, struct pstate state, struct pstate_request *ou
     }
     unsigned index = state.turbo ? 0 : nearest_index(state.mhz);
     out->changes[0] = index_change(index);
+    if (pstates.amd_manual) {
+        out->low_mhz = out->high_mhz = pstates.amd_mhz[index];
+        return;
+    }
     // Boost is no state of its own: a core in P0 boosts unless CpbDis forbids it.
     if (index || !pstates.has_turbo)
         return;

@@ -8,6 +8,7 @@
 
 struct state_write {
     uint32_t msr;
+    bool only_if_changed; // for a thread's profile; else even the value already there is written
     uint64_t entered, left;
 };
 

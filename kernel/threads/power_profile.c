@@ -8,6 +8,18 @@ static const struct state_write *write_to(const struct state_in_force *state, ui
     return NULL;
 }
 
+// Either may be NULL, for the state of the run. True if it wrote.
+static bool move(const struct state_write *from, const struct state_write *to)
+{
+    const struct state_write *either = to ? to : from;
+    uint64_t now = from ? from->entered : either->left, wanted = to ? to->entered : either->left;
+    bool optional = (!from || from->only_if_changed) && (!to || to->only_if_changed);
+    if (from == to || (optional && now == wanted))
+        return false;
+    msr_write(either->msr, wanted);
+    return true;
+}
+
 bool power_profile_apply(const struct power_profile *profile, unsigned cpu,
                          struct state_in_force *in_force)
 {
@@ -20,21 +32,12 @@ bool power_profile_apply(const struct power_profile *profile, unsigned cpu,
                 wanted.writes[wanted.count++] = &change->writes[i];
     }
 
-    // Writes are told apart by identity, not by value, so that a control which
-    // asks for the state already there is written like any other.
     bool wrote = false;
-    for (unsigned i = 0; i < in_force->count; i++) {
-        if (!write_to(&wanted, in_force->writes[i]->msr)) {
-            msr_write(in_force->writes[i]->msr, in_force->writes[i]->left);
-            wrote = true;
-        }
-    }
-    for (unsigned i = 0; i < wanted.count; i++) {
-        if (write_to(in_force, wanted.writes[i]->msr) != wanted.writes[i]) {
-            msr_write(wanted.writes[i]->msr, wanted.writes[i]->entered);
-            wrote = true;
-        }
-    }
+    for (unsigned i = 0; i < in_force->count; i++)
+        if (!write_to(&wanted, in_force->writes[i]->msr))
+            wrote |= move(in_force->writes[i], NULL);
+    for (unsigned i = 0; i < wanted.count; i++)
+        wrote |= move(write_to(in_force, wanted.writes[i]->msr), wanted.writes[i]);
     *in_force = wanted;
     return wrote;
 }

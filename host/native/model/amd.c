@@ -6,6 +6,7 @@
 #include "host/native/model/msr.h"
 #include "host/native/model/part.h"
 #include "host/native/model/plants.h"
+#include "host/native/model/timeline.h"
 
 #define MSR_PSTATE_CONTROL 0xC0010062U
 #define MSR_PSTATE_STATUS 0xC0010063U
@@ -36,6 +37,8 @@ static double pstate_mhz(const struct thread *thread, int index)
 
 static double turbo_mhz(const struct core *core, unsigned active)
 {
+    if (part.boost_taken)
+        return pstate_mhz(core->threads, -(int)part.boost_states);
     if (plants.boost_mhz > 0)
         return MAX(plants.boost_mhz, part.base_mhz);
     // Zen's boost clock is in no register.
@@ -71,10 +74,11 @@ static double indexed_mhz(const struct thread *thread)
 {
     uint64_t limit = msr_effect(thread, MSR_AMD_PSTATE_LIMIT);
     uint64_t index = bits(msr_effect(thread, MSR_PSTATE_CONTROL), 2, 0);
-    index = MIN(MAX(index, bits(limit, 2, 0)), bits(limit, 6, 4));
+    index = MIN(MAX(index, bits(limit, 2, 0)), bits(limit, 6, 4) + part.boost_taken);
     if (!index)
         return INFINITY; // P0 boosts if it may
-    return pstate_mhz(thread, (int)index) > 0 ? pstate_mhz(thread, (int)index) : part.min_mhz;
+    double mhz = pstate_mhz(thread, (int)index - (int)part.boost_taken);
+    return mhz > 0 ? mhz : part.min_mhz;
 }
 
 static double wanted_mhz(const struct thread *thread)
@@ -88,13 +92,25 @@ static double wanted_mhz(const struct thread *thread)
 
 const struct clock_rules amd_clock_rules = {wanted_mhz, turbo_mhz};
 
+void amd_set_boost_states(unsigned count)
+{
+    part.boost_taken = part.boost_states - MIN(count, part.boost_states);
+    // The TSC and MPERF tick at software's P0.
+    if (plants.tsc_keeps_rate <= 0)
+        timeline_set_tsc_mhz(part.tsc_mhz * pstate_mhz(model.threads, -(int)part.boost_taken) /
+                             part.base_mhz);
+    clocks_note_limits();
+    EACH_THREAD (thread)
+        clocks_note_request(thread);
+}
+
 static uint64_t show_status(struct thread *thread, uint64_t stored)
 {
-    int index = 0;
+    int index = -(int)part.boost_taken;
     while (pstate_mhz(thread, index) > thread->core->clock->mhz &&
            pstate_mhz(thread, index + 1) > 0)
         index++;
-    return with_bits(stored, 2, 0, (uint64_t)index);
+    return with_bits(stored, 2, 0, (uint64_t)index + part.boost_taken);
 }
 
 static uint64_t first_limit(const struct thread *thread)

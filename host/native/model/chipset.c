@@ -1,4 +1,5 @@
 // Ports and PCI configuration space: the SMI command port, and what AMD keeps there.
+#include "host/native/model/clocks.h"
 #include "host/native/model/part.h"
 #include "host/native/model/plants.h"
 #include "host/native/model/sleep.h"
@@ -82,8 +83,9 @@ static uint32_t read_node(const struct package *package, unsigned function, unsi
         return htc_register(package);
     if (function == 3 && offset == 0xA4)
         return temperature_register(package);
-    if (function == 4 && offset == 0x15C) // Core Performance Boost Control, locked
-        return BIT(31) | part.boost_states << 2 | (part.boost_states > 0);
+    if (function == 4 && offset == 0x15C) // Core Performance Boost Control
+        return (plants.boost_lock > 0 ? BIT(31) : 0) | (part.boost_states - part.boost_taken) << 2 |
+               (part.boost_states > 0);
     return 0;
 }
 
@@ -118,4 +120,8 @@ void pci_write(struct pci_address address, unsigned offset, unsigned bytes, uint
     struct package *root = root_complex(address);
     if (root && offset == SMN_INDEX && bytes == 4)
         root->smn_index = value;
+    bool is_boost_control = address.function == 4 && offset == 0x15C && bytes == 4 &&
+                            part_is(BULLDOZER) && read_dword(address, 0) != NOTHING;
+    if (is_boost_control && plants.boost_lock <= 0)
+        amd_set_boost_states(bits(value, 4, 2));
 }

@@ -132,6 +132,17 @@ static void init_limits(struct package *package)
     }
 }
 
+void clocks_note_limits(void)
+{
+    EACH_CORE (core) {
+        struct package *package = core->package;
+        for (unsigned active = 0; active <= package->core_count[core->efficient]; active++)
+            package->turbo_mhz[core->efficient][active] = rules->turbo_mhz(core, MAX(active, 1));
+    }
+    EACH_PACKAGE (package)
+        clocks_note_activity(package);
+}
+
 void clocks_init(void)
 {
     rules = part_is(AMD) ? &amd_clock_rules : &intel_clock_rules;

@@ -17,7 +17,13 @@ extern const struct clock_rules intel_clock_rules, amd_clock_rules;
 double intel_duty(const struct core *core);
 double intel_forced_idle(const struct core *core);
 
+// Family 15h's NumBoostStates was written. The model keeps one for all nodes.
+void amd_set_boost_states(unsigned count);
+
 void clocks_init(void);
+
+// The rules now give other turbo limits.
+void clocks_note_limits(void);
 
 // A register has changed that bears on the thread's frequency, or on its core's modulation.
 void clocks_note_request(struct thread *thread);

@@ -39,7 +39,8 @@ struct part {
     bool turbo; // it has turbo or boost, whether or not that is switched on
     double bus_mhz, base_mhz, min_mhz, tsc_mhz;
     double tjmax_c;
-    unsigned boost_states; // AMD: P-state definitions before software's P0
+    unsigned boost_states; // AMD: P-state definitions before software's P0, at the start
+    unsigned boost_taken;  // those of them that software has made its own
 };
 
 extern struct part part;

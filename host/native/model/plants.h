@@ -66,6 +66,8 @@
     PLANT(smi_ns, 100000, 0, 1e10) \
     PLANT(interrupt_every_ns, 0, 0, 1e15) \
     PLANT(interrupt_ns, 2000, 0, 1e10) \
+    PLANT(boost_lock, 0, 0, 1) \
+    PLANT(tsc_keeps_rate, 0, 0, 1) \
     PLANT(turbo_stuck, 0, 0, 1) \
     PLANT(shallow_sleep, 0, 0, 1) \
     PLANT(lost_wakeup, 0, 0, 1e15)

@@ -17,6 +17,8 @@ static struct queue ready, timers;
 static uint64_t stalled_until_ps;
 static uint64_t ticks_per_ps; // times 2^64
 
+static uint64_t tsc_hz; // the truth; machine.tsc_hz is what the kernel believes
+
 void timeline_init(void)
 {
     queue_init(&ready, model.thread_count);
@@ -27,7 +29,16 @@ void timeline_init(void)
     timeline_clear();
     self = model.threads;
     lookahead_ps = ps_from_ns(MIN(plants.pstate_latency_ns, plants.duty_latency_ns));
-    ticks_per_ps = ((unsigned __int128)machine.tsc_hz << 64) / UINT64_C(1000000000000) + 1;
+    timeline_set_tsc_mhz((double)machine.tsc_hz / 1e6);
+}
+
+void timeline_set_tsc_mhz(double mhz)
+{
+    uint64_t before = ticks_from_ps(now_ps);
+    tsc_hz = (uint64_t)(mhz * 1e6 + 0.5);
+    ticks_per_ps = ((unsigned __int128)tsc_hz << 64) / UINT64_C(1000000000000) + 1;
+    EACH_THREAD (thread)
+        thread->tsc_offset += before - ticks_from_ps(now_ps);
 }
 
 uint64_t ps_from_ns(double ns)
@@ -38,7 +49,7 @@ uint64_t ps_from_ns(double ns)
 uint64_t ps_from_ticks(uint64_t ticks)
 {
     // Rounded up, so that the ticks have passed by then.
-    return ps_from_ns((double)ticks * 1e9 / (double)machine.tsc_hz) + 1;
+    return ps_from_ns((double)ticks * 1e9 / (double)tsc_hz) + 1;
 }
 
 uint64_t ticks_from_ps(uint64_t ps)

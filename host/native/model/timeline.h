@@ -21,6 +21,9 @@ extern uint64_t lookahead_ps, next_timer_ps, next_event_ps;
 
 void timeline_init(void);
 
+// Every TSC goes on from its present count at this rate.
+void timeline_set_tsc_mhz(double mhz);
+
 // These saturate, far beyond any run.
 uint64_t ps_from_ns(double ns);
 uint64_t ps_from_ticks(uint64_t ticks);
