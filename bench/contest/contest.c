@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "bench/contest/set_loop.h"
 #include "drivers/cpu/topology.h"
 #include "platform/machine.h"
 
@@ -34,9 +35,27 @@ void contest_spell(struct contest *contest, unsigned thread, crew_loop *loop)
         contest->type->dismiss(worker->lock, worker->context, &worker->waiter);
 }
 
+const char *contest_workload_name(size_t index)
+{
+    return index ? set_name(index - 1) : "none";
+}
+
+void contest_draw(struct contest *contest, unsigned thread, bool reading)
+{
+    if (contest->workload.users)
+        set_draw(&contest->workload.users[thread], contest->workload.set.nodes, reading);
+}
+
+void contest_apply(struct contest *contest, unsigned thread)
+{
+    if (contest->workload.users)
+        workload_apply(&contest->workload, &contest->workload.users[thread]);
+}
+
 static void measured_spell(struct crew *crew, unsigned thread)
 {
-    contest_spell((struct contest *)crew, thread, run_tuned);
+    struct contest *contest = (struct contest *)crew;
+    contest_spell(contest, thread, contest->workload.users ? run_on_set : run_tuned);
 }
 
 static void *alloc_near(const struct lock_setup *setup, unsigned thread, size_t bytes)
@@ -147,6 +166,15 @@ static bool build(struct contest *contest, struct trial *trial)
     return trial->status == STATUS_OK;
 }
 
+static bool build_workload(struct contest *contest, struct trial *trial)
+{
+    size_t index = trial_number(trial, "workload");
+    if (index && contest->type->unprotected && contest->crew.threads > 1)
+        return trial_skip(trial, "threads cannot share a set without a lock");
+    return !index || workload_start(&contest->workload, trial, LIST_AT(sets, index - 1),
+                                    contest->lock_node, contest->crew.threads);
+}
+
 bool contest_start(struct contest *contest, struct trial *trial)
 {
     const struct lock_type *type = chosen_lock(trial);
@@ -156,12 +184,15 @@ bool contest_start(struct contest *contest, struct trial *trial)
     };
     if (trial_number(trial, "threads") <= contest->crew.servers)
         return trial_skip(trial, "%s needs two threads: one is its server", type->name);
-    return crew_start(&contest->crew, trial) && build(contest, trial);
+    return crew_start(&contest->crew, trial) && build(contest, trial) &&
+           build_workload(contest, trial);
 }
 
 bool contest_check_exclusion(struct contest *contest)
 {
     if (contest->crew.window.trial->status != STATUS_OK)
+        return false;
+    if (contest->workload.users && !workload_check(&contest->workload, contest->crew.window.trial))
         return false;
     uint64_t writes = 0, torn_reads = 0;
     for (unsigned thread = 0; thread < contest->crew.threads; thread++) {

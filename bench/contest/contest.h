@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bench/contest/crew.h"
+#include "bench/sets/set.h"
 
 #define LOCK_PLACES 512 // for `lock_line`
 #define LINES_MAX 4096
@@ -13,6 +14,7 @@ struct contest {
     struct lock_setup setup;
     unsigned lock_node;
     struct profile **profiles; // by thread, while a profile is taken
+    struct workload workload;  // without users unless the point has one
     OWN_LINE word_t clients_done;
 };
 
@@ -22,5 +24,13 @@ bool contest_start(struct contest *contest, struct trial *trial);
 // One thread's spell; `loop` is what it does unless it is the lock's server.
 void contest_spell(struct contest *contest, unsigned thread, crew_loop *loop);
 
-// Fails the trial if any two critical sections have overlapped so far.
+// For the parameter `workload`: none, then the sets.
+const char *contest_workload_name(size_t index);
+
+// Draws what the thread's next section will do to the set, and does it. Both do
+// nothing without a workload.
+void contest_draw(struct contest *contest, unsigned thread, bool reading);
+void contest_apply(struct contest *contest, unsigned thread);
+
+// Fails the trial if any two critical sections have overlapped so far, or the set is corrupt.
 bool contest_check_exclusion(struct contest *contest);

@@ -1,6 +1,7 @@
 #include "bench/contest/crew.h"
 
 #include "bench/contest/waiting.h"
+#include "bench/sets/set.h"
 #include "bench/work.h"
 #include "drivers/cpu/topology.h"
 #include "platform/machine.h"
@@ -61,7 +62,8 @@ static void load(void *argument, const struct spell *spell)
 
 static uint64_t longest_ns(const struct trial *trial, const char *name)
 {
-    return trial_declares(trial, name) ? trial_value(trial, name)->high : 0;
+    const struct value *value = trial_declares(trial, name) ? trial_value(trial, name) : NULL;
+    return value ? value->high : 0;
 }
 
 uint64_t crew_tail_us(const struct trial *trial)
@@ -71,7 +73,7 @@ uint64_t crew_tail_us(const struct trial *trial)
     // Under time slices, the next in line may first have to wait for all its neighbours' slices.
     uint64_t slices_ns =
         sharing > 1 ? sharing * trial_number(trial, "timeslice") / SLOWDOWN_MAX : 0;
-    uint64_t turn_ns = longest_ns(trial, "cs") + TURN_NS + slices_ns;
+    uint64_t turn_ns = longest_ns(trial, "cs") + TURN_NS + slices_ns + workload_operation_ns(trial);
     // What is left in a buffer is used up too.
     uint64_t items = 1 + (trial_declares(trial, "slots") ? trial_number(trial, "slots") : 0);
     return (threads * turn_ns + sharing * items * longest_ns(trial, "ncs")) / 1000;
@@ -112,7 +114,7 @@ const struct state_switch *const *crew_states(struct crew *crew,
 
 static struct length length_of(const struct trial *trial, const char *name)
 {
-    if (!trial_declares(trial, name))
+    if (!trial_declares(trial, name) || !trial_value(trial, name))
         return (struct length){0};
     const struct value *value = trial_value(trial, name);
     uint64_t least = work_cycles(value->number);
@@ -146,18 +148,22 @@ bool crew_start(struct crew *crew, struct trial *trial)
                               .argument = crew,
                               .overrun_us = SLOWDOWN_MAX * crew_tail_us(trial)};
     crew->threads = trial_number(trial, "threads");
+    uint64_t tsc_hz = machine.tsc_hz;
     if (!placement_fill(trial, &window->cpus, &window->cpu_count) ||
         !waiting_choose(&crew->waiting, trial) || !check_sharing(crew, trial) ||
         !window_prepare(window))
         return false;
 
+    // Manual boost control changes the TSC's rate, and the policy's times are in ticks.
+    if (machine.tsc_hz != tsc_hz && !waiting_choose(&crew->waiting, trial))
+        return false;
     unsigned spare_each = (crew->threads - 1) / window->cpu_count;
     if (!threads_begin(window->cpus, window->cpu_count, spare_each,
                        trial_number(trial, "timeslice") / 1000))
         return trial_skip(trial, "this machine has no room for %u threads", crew->threads);
     crew->waiting.state = crew_states(crew, controls_wait_switch);
     crew->thread_state = crew_states(crew, controls_thread_switch);
-    crew->state_threads = crew->thread_state ? trial_number(trial, "state_threads") : 0;
+    crew->state_threads = crew->thread_state ? controls_state_threads(trial) : 0;
     if (crew->waiting.policy->adapts && !waiting_measure_ways(&crew->waiting, window))
         return false;
     return hire(crew, trial);
@@ -198,7 +204,7 @@ void crew_report(const struct crew *crew, uint64_t ops)
         waiting_report_ways(&crew->waiting, waits_by_way, trial);
 }
 
-void crew_judge_phases(struct crew *crew, crew_loop *loop, const struct cycle_counts *held)
+void crew_judge_phases(struct crew *crew, crew_loop *loop, bool holds)
 {
     struct trial *trial = crew->window.trial;
     if (!crew->waiting.state && !crew->workers[0]->hold_state)
@@ -209,17 +215,20 @@ void crew_judge_phases(struct crew *crew, crew_loop *loop, const struct cycle_co
             crew->workers[index]->waiter.wait_cycles = &crew->members[index].wait_cycles;
             crew->workers[index]->waiter.tracked = true;
         }
+        if (holds)
+            crew->holding_tallies =
+                trial_alloc(trial, ANY_NODE, crew->threads * sizeof(struct tally));
         if (!crew_pass(crew, loop, MIN(trial_number(trial, "duration"), FREQUENCY_PASS_NS)))
             return;
+        if (holds)
+            holding = tally_sum(crew->holding_tallies, crew->threads).cycles;
         for (unsigned index = 0; index < crew->threads; index++) {
             waiting.aperf += crew->members[index].wait_cycles.aperf;
             waiting.mperf += crew->members[index].wait_cycles.mperf;
-            holding.aperf += held ? held[index].aperf : 0;
-            holding.mperf += held ? held[index].mperf : 0;
         }
     }
     trial_set(trial, "wait_mhz", frequency_mhz(waiting));
-    if (held)
+    if (holds)
         trial_set(trial, "hold_mhz", frequency_mhz(holding));
     controls_judge_phases(trial, frequency_mhz(waiting), frequency_mhz(holding));
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "bench/contest/choices.h"
+#include "bench/contest/tally.h"
 #include "bench/instruments/controls.h"
 #include "bench/placement.h"
 #include "bench/window.h"
@@ -66,6 +67,8 @@ struct crew {
     const struct state_switch *const *thread_state;
     unsigned state_threads;
     uint64_t *measured_ops; // by thread
+
+    struct tally *waiting_tallies, *holding_tallies; // by thread, in a pass that keeps them
 };
 
 // Skips the trial if the point makes no sense here; else prepares the window.
@@ -80,9 +83,9 @@ void crew_report(const struct crew *crew, uint64_t ops);
 uint64_t crew_ops(const struct crew *crew);
 
 // If the point changes states: measures the frequency while waiting, in a short
-// pass of `loop`, and has it judged. `held` is what that pass adds up for
-// holding, by thread; NULL if nothing is held.
-void crew_judge_phases(struct crew *crew, crew_loop *loop, const struct cycle_counts *held);
+// pass of `loop`, and has it judged. With `holds`, the same for the spans that
+// the loop marks as holding.
+void crew_judge_phases(struct crew *crew, crew_loop *loop, bool holds);
 
 void crew_finish(struct crew *crew);
 
@@ -90,6 +93,17 @@ void crew_finish(struct crew *crew);
 static inline unsigned crew_cpu(const struct crew *crew, unsigned thread)
 {
     return crew->window.cpus[thread % crew->window.cpu_count];
+}
+
+// For span_begin and span_end. NULL in the window.
+static inline struct tally *crew_waiting(const struct crew *crew, unsigned thread)
+{
+    return crew->waiting_tallies ? &crew->waiting_tallies[thread] : NULL;
+}
+
+static inline struct tally *crew_holding(const struct crew *crew, unsigned thread)
+{
+    return crew->holding_tallies ? &crew->holding_tallies[thread] : NULL;
 }
 
 // A table by processor of what `switch_of` gives for the workers; NULL if it gives nothing.

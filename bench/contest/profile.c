@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "bench/contest/spans.h"
 #include "bench/histogram.h"
 #include "platform/machine.h"
 
@@ -9,8 +10,8 @@
 struct profile {
     struct contest *contest;
     unsigned thread;
-    struct cycle_counts *held; // if set, the pass reads APERF and MPERF, not the TSC
-    uint64_t sample_every;     // operations
+    bool stamps;           // else the pass keeps the crew's tallies
+    uint64_t sample_every; // operations
     double ns_per_tick;
 
     // The operation under way.
@@ -55,26 +56,27 @@ static void observed_section(void *argument)
     struct profile *profile = argument;
     struct worker *worker = profile->contest->crew.workers[profile->thread];
     struct protected_data *data = worker->data;
-    bool reading = worker->delegated_read, stamps = !profile->held;
+    struct tally *holding = crew_holding(&profile->contest->crew, profile->thread);
+    bool reading = worker->delegated_read;
     bool delegated = profile->contest->type->steps->execute;
     if (delegated && worker->hold_tracked)
         hold_begin(worker);
 
-    struct cycle_counts start = stamps ? (struct cycle_counts){0} : frequency_read();
-    if (stamps && (profile->sampled || (!reading && data_read(&data->released_at))))
+    span_begin(holding);
+    if (profile->stamps && (profile->sampled || (!reading && data_read(&data->released_at))))
         profile->entered_at = cpu_tsc();
-    if (reading) {
-        read_section(worker, 0, worker->delegated_cycles);
-    } else {
+    if (profile->stamps && !reading)
         note_handover(profile, data);
+    contest_apply(profile->contest, profile->thread);
+    if (reading)
+        read_section(worker, 0, worker->delegated_cycles);
+    else
         write_section(worker, 0, worker->delegated_cycles);
-    }
     if (profile->sampled)
         profile->left_at = cpu_tsc();
     if (!reading)
         data_write(&data->released_at, profile->sampled ? profile->left_at : 0);
-    if (!stamps)
-        frequency_add_since(profile->held, start);
+    span_end(holding);
 
     if (delegated && worker->hold_tracked)
         hold_end(worker);
@@ -86,16 +88,21 @@ static void observed_operation(struct profile *profile, struct worker *worker, u
     worker->delegated_cycles = draw_length(&worker->cs, &worker->random);
     uint64_t ncs = draw_length(&worker->ncs, &worker->random);
     bool reading = worker->delegated_read = draw_read(worker, &worker->random);
+    contest_draw(profile->contest, profile->thread, reading);
     // At random, since a fixed stride could fall in step with the lock's own batches.
-    profile->sampled = !profile->held && !random_below(draws, profile->sample_every);
-    profile->asked_at = profile->held ? 0 : cpu_tsc();
+    profile->sampled = profile->stamps && !random_below(draws, profile->sample_every);
+    profile->asked_at = profile->stamps ? cpu_tsc() : 0;
 
+    struct tally *waiting = crew_waiting(&profile->contest->crew, profile->thread);
+    span_begin(waiting);
     if (steps->execute) {
         steps->execute(worker->lock, worker->context, &worker->waiter, observed_section, profile);
         wait_over(&worker->waiter);
+        span_end(waiting);
         waiter_note_hold(&worker->waiter, worker->held_ticks);
     } else {
         take(steps, worker, worker->context, reading);
+        span_end(waiting);
         observed_section(profile);
         give_back(steps, worker, worker->context, reading);
     }
@@ -127,21 +134,20 @@ static void observed_spell(struct crew *crew, unsigned thread)
     contest_spell((struct contest *)crew, thread, observed_loop);
 }
 
-// `held` is by thread, or NULL for a pass that takes time stamps.
-static bool start_profiles(struct contest *contest, struct cycle_counts *held)
+static bool start_profiles(struct contest *contest, bool stamps)
 {
     struct trial *trial = contest->crew.window.trial;
     if (!contest->profiles)
         contest->profiles = trial_alloc(trial, ANY_NODE, contest->crew.threads * sizeof(void *));
     // Only time stamps need the histograms, which are most of a profile.
-    size_t bytes = held ? offsetof(struct profile, acquire_ns) : sizeof(struct profile);
+    size_t bytes = stamps ? sizeof(struct profile) : offsetof(struct profile, acquire_ns);
     for (unsigned thread = 0; contest->profiles && thread < contest->crew.threads; thread++) {
         struct profile *profile = lock_alloc(&contest->setup, thread, bytes);
         if (!(contest->profiles[thread] = profile))
             return false;
         profile->contest = contest;
         profile->thread = thread;
-        profile->held = held ? &held[thread] : NULL;
+        profile->stamps = stamps;
         profile->sample_every = trial_number(trial, "sample_every");
         profile->ns_per_tick = seconds_from_ticks(1) * 1e9;
         struct protected_data *data = contest->crew.workers[thread]->data;
@@ -150,13 +156,11 @@ static bool start_profiles(struct contest *contest, struct cycle_counts *held)
     return contest->profiles;
 }
 
-void profile_frequencies(struct contest *contest)
+void profile_spans(struct contest *contest)
 {
-    struct crew *crew = &contest->crew;
-    struct cycle_counts *held =
-        trial_alloc(crew->window.trial, ANY_NODE, crew->threads * sizeof *held);
-    if (held && start_profiles(contest, held)) {
-        crew_judge_phases(crew, observed_spell, held);
+    if (start_profiles(contest, false)) {
+        spans_profile(&contest->crew, observed_spell);
+        crew_judge_phases(&contest->crew, observed_spell, true);
         contest_check_exclusion(contest);
     }
 }
@@ -202,7 +206,7 @@ static void report_latency(struct trial *trial, const char *what, const struct h
 void profile_latencies(struct contest *contest)
 {
     struct trial *trial = contest->crew.window.trial;
-    if (!start_profiles(contest, NULL) ||
+    if (!start_profiles(contest, true) ||
         !crew_pass(&contest->crew, observed_spell, trial_number(trial, "duration")) ||
         !contest_check_exclusion(contest))
         return;

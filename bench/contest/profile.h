@@ -4,8 +4,8 @@
 
 #include "bench/contest/contest.h"
 
-// The frequency while waiting and while holding, which the window's mean mixes.
-void profile_frequencies(struct contest *contest);
+// Time, frequency and events while waiting and while holding, which the window's means mix.
+void profile_spans(struct contest *contest);
 
 // Latencies, shares of time, and hand-overs.
 void profile_latencies(struct contest *contest);

@@ -1,5 +1,5 @@
 // Threads work, each for its own length, and then wait for each other.
-#include "bench/contest/crew.h"
+#include "bench/contest/spans.h"
 #include "locks/sync.h"
 
 // Odd and even episodes have their own entries: a quick thread writes for the
@@ -23,9 +23,12 @@ static void meet_repeatedly(struct crew *crew, unsigned thread)
     struct attendance *own = &run->attendance[thread];
     const struct attendance *neighbour = &run->attendance[(thread + 1) % crew->threads];
     bool adapts = crew->waiting.policy->adapts;
+    struct tally *waiting = crew_waiting(crew, thread), *holding = crew_holding(crew, thread);
     for (uint64_t episode = worker->ops + 1, unchecked = 0, chain = 0;; episode++) {
         uint64_t start = adapts ? cpu_tsc() : 0;
+        span_begin(holding);
         chain = cpu_work(chain, draw_length(&worker->ncs, &worker->random));
+        span_end(holding);
         if (adapts)
             waiter_note_hold(&worker->waiter, cpu_tsc() - start);
         data_write(&own->episode[episode % 2], episode);
@@ -39,7 +42,9 @@ static void meet_repeatedly(struct crew *crew, unsigned thread)
         if (!thread && run->last[episode % 2] != time_is_up)
             run->last[episode % 2] = time_is_up;
 
+        span_begin(waiting);
         sync_meet(&run->barrier, crew->threads, &worker->waiter);
+        span_end(waiting);
         if (data_read(&neighbour->episode[episode % 2]) != episode)
             own->missed++;
         if (run->last[episode % 2]) {
@@ -65,7 +70,8 @@ static void run_barriers(struct trial *trial)
         (run.attendance = trial_alloc(trial, ANY_NODE, crew->threads * sizeof *run.attendance)) &&
         window_measure(&crew->window) && check_attendance(&run, trial)) {
         crew_report(crew, crew->measured_ops[0]);
-        crew_judge_phases(crew, meet_repeatedly, NULL);
+        spans_profile(crew, meet_repeatedly);
+        crew_judge_phases(crew, meet_repeatedly, false);
     }
     crew_finish(crew);
 }
@@ -73,10 +79,11 @@ static void run_barriers(struct trial *trial)
 static const struct param params[] = {
     CREW_PARAMS,
     {"ncs", &section_type, "0", "Each thread's work between two barriers", .max = SECTION_MAX_NS},
+    SPAN_PARAMS("Add a pass that measures waiting, and as holding the work between barriers"),
     {0},
 };
 
-static const struct metric metrics[] = {CREW_METRICS, {0}};
+static const struct metric metrics[] = {CREW_METRICS, SPAN_METRICS, {0}};
 
 static const struct experiment barriers_experiment = {
     .name = "barriers",
@@ -88,6 +95,7 @@ static const struct experiment barriers_experiment = {
     .windowed = true,
     .chart_x = "threads",
     .chart_metrics = crew_chart_metrics,
+    .expected_us = spans_expected_us,
     .longest_us = crew_longest_us,
     .run = run_barriers,
 };

@@ -1,6 +1,6 @@
 // Producers and consumers pass numbered items through a bounded buffer, with a
 // mutex and two condition variables. Even threads produce, odd ones consume.
-#include "bench/contest/crew.h"
+#include "bench/contest/spans.h"
 #include "locks/sync.h"
 
 #define SLOTS_MAX 65536
@@ -30,25 +30,37 @@ static void work_outside(struct worker *worker)
         waiter_note_hold(&worker->waiter, cpu_tsc() - start);
 }
 
-static void put_one(struct buffer *buffer, struct waiter *self)
+// One thread, and the tallies that it keeps in a profile.
+struct party {
+    struct worker *worker;
+    struct tally *waiting, *holding;
+};
+
+static void put_one(struct buffer *buffer, const struct party *party)
 {
+    struct waiter *self = &party->worker->waiter;
+    span_begin(party->waiting);
     sync_lock(&buffer->mutex, self);
     while (buffer->put - buffer->taken == buffer->slot_count)
         sync_wait(&buffer->not_full, &buffer->mutex, self);
+    span_end(party->waiting);
+    span_begin(party->holding);
     data_write(&buffer->slots[buffer->put % buffer->slot_count], buffer->put);
     buffer->put++;
     sync_signal(&buffer->not_empty, self);
+    span_end(party->holding);
     sync_unlock(&buffer->mutex, self);
 }
 
-static void produce(struct buffer *buffer, struct worker *worker)
+static void produce(struct buffer *buffer, const struct party *party)
 {
+    struct worker *worker = party->worker;
     uint64_t ops;
     do {
         ops = 0;
         do {
             work_outside(worker);
-            put_one(buffer, &worker->waiter);
+            put_one(buffer, party);
         } while (++ops < worker->waiter.batch);
     } while (worker_continues(worker, ops));
 
@@ -59,12 +71,16 @@ static void produce(struct buffer *buffer, struct worker *worker)
 }
 
 // False once the buffer is empty for good.
-static bool take_one(struct buffer *buffer, struct waiter *self)
+static bool take_one(struct buffer *buffer, const struct party *party)
 {
     const struct crew *crew = &buffer->crew;
+    struct waiter *self = &party->worker->waiter;
+    span_begin(party->waiting);
     sync_lock(&buffer->mutex, self);
     while (buffer->put == buffer->taken && buffer->producers_done < producers(crew))
         sync_wait(&buffer->not_empty, &buffer->mutex, self);
+    span_end(party->waiting);
+    span_begin(party->holding);
     bool got = buffer->put != buffer->taken;
     if (got) {
         uint64_t item = data_read(&buffer->slots[buffer->taken % buffer->slot_count]);
@@ -73,6 +89,7 @@ static bool take_one(struct buffer *buffer, struct waiter *self)
     } else if (++buffer->consumers_done == crew->threads - producers(crew)) {
         buffer->producers_done = buffer->consumers_done = 0;
     }
+    span_end(party->holding);
     sync_unlock(&buffer->mutex, self);
     return got;
 }
@@ -81,11 +98,12 @@ static void produce_or_consume(struct crew *crew, unsigned thread)
 {
     struct buffer *buffer = (struct buffer *)crew;
     struct worker *worker = crew->workers[thread];
+    struct party party = {worker, crew_waiting(crew, thread), crew_holding(crew, thread)};
     if (thread % 2 == 0) {
-        produce(buffer, worker);
+        produce(buffer, &party);
         return;
     }
-    for (; take_one(buffer, &worker->waiter); worker->ops++)
+    for (; take_one(buffer, &party); worker->ops++)
         work_outside(worker);
 }
 
@@ -112,7 +130,8 @@ static void run(struct trial *trial)
         (buffer.slots = trial_alloc(trial, ANY_NODE, buffer.slot_count * sizeof(uint64_t))) &&
         window_measure(&crew->window) && check_items(&buffer, trial)) {
         crew_report(crew, crew_ops(crew) / 2);
-        crew_judge_phases(crew, produce_or_consume, NULL);
+        spans_profile(crew, produce_or_consume);
+        crew_judge_phases(crew, produce_or_consume, false);
     }
     crew_finish(crew);
 }
@@ -122,10 +141,11 @@ static const struct param params[] = {
     {"ncs", &section_type, "0", "The work of making an item, and of using one",
      .max = SECTION_MAX_NS},
     {"slots", &count_type, "1", "How many items the buffer holds", .min = 1, .max = SLOTS_MAX},
+    SPAN_PARAMS("Add a pass that measures waiting for the mutex and the condition, and holding"),
     {0},
 };
 
-static const struct metric metrics[] = {CREW_METRICS, {0}};
+static const struct metric metrics[] = {CREW_METRICS, SPAN_METRICS, {0}};
 
 static const struct experiment condvar_experiment = {
     .name = "condvar",
@@ -136,6 +156,7 @@ static const struct experiment condvar_experiment = {
     .windowed = true,
     .chart_x = "threads",
     .chart_metrics = crew_chart_metrics,
+    .expected_us = spans_expected_us,
     .longest_us = crew_longest_us,
     .run = run,
 };

@@ -1,5 +1,6 @@
 // Threads take one lock over and over, with work inside it and between.
 #include "bench/contest/profile.h"
+#include "bench/contest/spans.h"
 
 static bool numa_matters(const struct trial *trial, const struct param *param)
 {
@@ -13,10 +14,10 @@ static bool has_thread_state(const struct trial *trial, const struct param *para
     return !trial_is(trial, "thread_duty", "none") || !trial_is(trial, "thread_pstate", "none");
 }
 
-static bool profiled(const struct trial *trial, const struct param *param)
+static bool has_set(const struct trial *trial, const struct param *param)
 {
     (void)param;
-    return trial_is(trial, "profile", "on");
+    return !trial_is(trial, "workload", "none");
 }
 
 static const struct param params[] = {
@@ -28,15 +29,17 @@ static const struct param params[] = {
     {"lines", &count_type, "0", "Shared lines written in the critical section, beside its counter",
      .max = LINES_MAX},
     {"reads", &share_type, "0%", "The share of critical sections that only read"},
+    {"workload", &choice_type, "none", "A set on which each critical section does one operation",
+     .choice_at = contest_workload_name},
+    SET_SIZE_PARAM("1024", .applies = has_set),
     {"hold_pstate", &pstate_type, "none", "The P-state while a thread holds the lock"},
     {"thread_duty", &duty_type, "none", "The duty cycle of the first `state_threads` threads"},
     {"thread_pstate", &pstate_type, "none", "The P-state of the first `state_threads` threads"},
     {"state_threads", &count_type, "1", "How many threads have thread_duty and thread_pstate",
      .min = 1, .max = THREADS_MAX, .applies = has_thread_state},
-    {"profile", &choice_type, "off", "Add a pass that measures latencies, shares and hand-overs",
-     .choices = off_and_on},
+    SPAN_PARAMS("Add passes that measure latencies, hand-overs, waiting and holding"),
     {"sample_every", &count_type, "8", "The profile times one operation in so many", .min = 1,
-     .max = 1000000, .applies = profiled},
+     .max = 1000000, .applies = spans_wanted},
     {"nodes", &choice_type, "auto",
      "What counts as a node; auto is SRAT's if it has several, else packages",
      .choices = grouping_names, .applies = numa_matters},
@@ -53,7 +56,7 @@ static const struct metric metrics[] = {
     {"cs_cycles", METRIC_COUNT, "cycles", "The critical section's work; for uniform, its mean"},
     {"ncs_cycles", METRIC_COUNT, "cycles", "The work between sections; for uniform, its mean"},
     {"lock_line_used", METRIC_COUNT, "", "Where the lock lay: see lock_line"},
-    {"hold_mhz", METRIC_REAL, "MHz", "Effective frequency while holding"},
+    SPAN_METRICS,
     {"acquire_ns", METRIC_HISTOGRAM, "ns", "From asking for the lock to having it"},
     {"acquire_p50_ns", METRIC_REAL, "ns", "Median time to acquire"},
     {"acquire_p99_ns", METRIC_REAL, "ns", "99th percentile of the time to acquire"},
@@ -86,15 +89,14 @@ static void run(struct trial *trial)
         trial_set_count(trial, "ncs_cycles", worker->ncs.least + worker->ncs.spread / 2);
         if (trial_is(trial, "profile", "on"))
             profile_latencies(&contest);
-        profile_frequencies(&contest);
+        profile_spans(&contest);
     }
     crew_finish(crew);
 }
 
 static uint64_t expected_us(const struct trial *trial)
 {
-    bool second_pass = trial_is(trial, "profile", "on");
-    return 2 * crew_tail_us(trial) + (second_pass ? trial_number(trial, "duration") / 1000 : 0);
+    return 2 * (crew_tail_us(trial) + spans_expected_us(trial));
 }
 
 static const struct experiment locks_experiment = {
