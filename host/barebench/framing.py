@@ -17,7 +17,9 @@ HEADER = re.compile(rb'BB1 ([0-9a-f]{8}) ([0-9]{1,15}) (?=\{"[a-z])')
 OTHER_HEADER = re.compile(rb'BB([2-9]|[1-9][0-9]) [0-9a-f]{8} [0-9]+ \{"')
 TRAILER = re.compile(rb"\} ([0-9a-f]{8})")
 ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
-UNPRINTABLE = bytes([*range(0x20), *range(0x7F, 0x100)])
+UNPRINTABLE = bytes([*range(0x20), *range(0x7F, 0xA0), *range(0xA1, 0x100)])
+# A console in a web page is copied with no-break spaces.
+PLAIN_SPACES = bytes.maketrans(b"\xa0", b" ")
 TEXT = bytes(range(0x20, 0x7F)) + b"\t\r\n\x1b"
 
 
@@ -88,7 +90,7 @@ class Deframer:
 
     def _salvage(self, line: bytes, frames: list[Frame]) -> None:
         """Reads records with escape codes in them, text after them, or no line of their own."""
-        text = self._fragment + ESCAPE.sub(b"", line).translate(None, UNPRINTABLE)
+        text = self._fragment + ESCAPE.sub(b"", line).translate(PLAIN_SPACES, UNPRINTABLE)
         self._fragment = b""
         headers = list(HEADER.finditer(text))
         if not headers:

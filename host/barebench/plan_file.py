@@ -56,7 +56,8 @@ def decode(name: str, data: bytes) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{name}: line {line} is not UTF-8; save the file as UTF-8") from error
-    return re.sub(r"\r+\n?", "\n", text)
+    # Text that is copied from a web page has no-break spaces.
+    return re.sub(r"\r+\n?", "\n", text).replace("\xa0", " ")
 
 
 def syntax_hint(error: Exception, text: str) -> str:
@@ -68,8 +69,6 @@ def syntax_hint(error: Exception, text: str) -> str:
     hint = ""
     if any(quote in line for quote in CURLY_QUOTES):
         hint = '; use straight quotes (")'
-    elif "\xa0" in line:
-        hint = "; it has a no-break space"
     elif UNQUOTED_VALUE.match(line) and "overwrite" not in str(error):
         hint = '; a value that is no plain number needs quotes, as in cs = "3.7us"'
     return f": `{line.strip()}`{hint}" if line.strip() else ""

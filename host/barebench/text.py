@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable
 
 # Control characters, marks that reorder text, and halves of surrogate pairs.
@@ -28,5 +29,6 @@ def time_span(seconds: float) -> str:
 
 def suggestion(name: str, valid: Iterable[str]) -> str:
     """A sentence's ending that offers the valid name most like `name`."""
-    nearest = difflib.get_close_matches(name.lower()[:100], list(valid), n=1, cutoff=0)
+    plain = unicodedata.normalize("NFKC", name[:100]).lower()
+    nearest = difflib.get_close_matches(plain, list(valid), n=1, cutoff=0)
     return f"; the nearest is `{nearest[0]}`" if nearest else ""

@@ -79,7 +79,7 @@ TYPED = {
     "UTF-16": CLEAN.encode("utf-16"),
     "micro sign": CLEAN.replace("3.7us", "3.7 µs"),
     "Greek mu": CLEAN.replace("3.7us", "3.7\u03bcs"),
-    "no-break space": CLEAN.replace("3.7us", "3.7\xa0us"),
+    "no-break space": CLEAN.replace("3.7us", "3.7 us").replace(" ", "\xa0"),
     "nanoseconds": CLEAN.replace("3.7us", "3700ns"),
     "capitals": CLEAN.replace("mcs", "MCS").replace("locks", "Locks").replace("cs =", "CS ="),
     "spaced percent": CLEAN.replace("12.5%", "12.5 %"),

@@ -8,11 +8,10 @@ import pytest
 
 from barebench.folder import ResultFolder
 from barebench.stream import read_results
+from host.machines import all_repeats, repeats, started, wait_for_rows, write_plan
 from native import ROOT
 
 DUMPS = ROOT / "tests" / "dumps"
-from host.machines import all_repeats, repeats, started, wait_for_rows, write_plan
-
 FILES = {"stream.log", "machine.json", "results.csv", "report.html"}
 
 

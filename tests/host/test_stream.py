@@ -40,6 +40,7 @@ SAVED = {
     "padded": each_line(lambda line: line.ljust(300) + b"\n"),
     "cat -v": each_line(lambda line: line + b"^M\n"),
     "NUL": LOG.replace(b"\r", b"\r\0").replace(b"type", b"ty\0pe") + b"\0" * 512,
+    "web console": LOG.replace(b" ", "\xa0".encode()),
     "UTF-8 mark": codecs.BOM_UTF8 + LOG,
     "PowerShell": LOG.decode().encode("utf-16"),
     "UTF-16 big-endian": codecs.BOM_UTF16_BE + LOG.decode().encode("utf-16-be"),
