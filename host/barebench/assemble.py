@@ -82,8 +82,13 @@ class BootReader:
                     self._on_unreadable(record)
         self.account.lost += self._lost_between
         platform = self.boot.machine.get("platform") or self.boot.hello.get("platform")
+        platform = str(platform or "unknown")
         for row in self.account.rows:
-            row.platform = str(platform or "unknown")
+            row.platform = platform
+        if self._plan and self._begin and not self._lost_in_repeat:
+            reason = "the records of two boots in a row end in this repeat"
+            self._plan.cut_off = self._row(self._begin, "failed", reason, [], {})
+            self._plan.cut_off.platform = platform
 
     def _lose(self, count: int) -> None:
         self._lost_in_repeat = True
@@ -193,7 +198,7 @@ class BootReader:
         reason = text(record, "reason")
         if self._stops:
             reason += describe_stops(self._stops, self.boot)
-        self._add_row(begin, record["status"], reason, flags, metrics)
+        self._add(self._row(begin, record["status"], reason, flags, metrics))
 
     def _on_warning(self, record: Record) -> None:
         if (message := text(record, "message")) not in self.boot.warnings:
@@ -209,15 +214,15 @@ class BootReader:
         what = describe_panic(record, self.boot)
         self.account.faults.append(f"The kernel panicked: {what}")
         if self._begin and not self._lost_in_repeat:
-            self._add_row(self._begin, "failed", f"panic: {what}", [], {})
+            self._add(self._row(self._begin, "failed", f"panic: {what}", [], {}))
 
-    def _add_row(
+    def _row(
         self, begin: Record, status: str, reason: str, flags: list[str], metrics: Record
-    ) -> None:
+    ) -> Row:
         name = begin["experiment"]
         if name not in self.results.experiments:
             self._experiment(name)
-        row = Row(
+        return Row(
             id=begin["id"],
             boot=self.boot.id,
             platform="",
@@ -231,6 +236,8 @@ class BootReader:
             metrics=metrics,
             series=join_chunks(self._chunks) if self._chunks else {},
         )
+
+    def _add(self, row: Row) -> None:
         self.account.rows.append(row)
         if self._plan:
             self._plan.rows.append(row)

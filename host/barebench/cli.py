@@ -28,7 +28,7 @@ from barebench.rehearsal import print_check
 from barebench.resume import remainder
 from barebench.starter import starter_plan, write_starter
 from barebench.stream import LOG_NAME, log_path
-from barebench.targets import EMULATORS, Target
+from barebench.targets import Target
 from barebench.terminal import complain, console, say, warn
 
 # How often a baked plan repeats its log, for a line that cannot ask for lost records.
@@ -39,7 +39,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown" if sys.stdout.isatty() else None,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "terminal_width": 100},
 )
 
 
@@ -99,7 +99,6 @@ Timeout = Annotated[
     float | None,
     typer.Option(
         min=0.1,
-        max=1e9,
         metavar="SECONDS",
         help="How long the machine may be overdue. Default: 30.",
     ),
@@ -306,8 +305,7 @@ def shell(
     target = Target(port, baud=baud, timeout_s=timeout)
 
     def converse(folder: ResultFolder | None) -> None:
-        emulated = target.kind in EMULATORS
-        with target.boot("") if emulated else contextlib.closing(target.connect()) as line:
+        with target.connect() as line:
             run_shell(line, target.patience, folder.append if folder else lambda data: None)
 
     if output:

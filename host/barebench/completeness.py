@@ -1,5 +1,6 @@
 """Decides what is missing from a stream, allowing for plans that a later boot has finished."""
 
+import itertools
 from dataclasses import dataclass, field
 
 from barebench.results import Boot, PlanRun, Results, Row
@@ -21,6 +22,8 @@ class PlanAccount:
     rows: list[Row] = field(default_factory=list)
     lost: int = 0
     stopped: bool = False
+    # The repeat that the boot's records end in, as the row that it would get for failing.
+    cut_off: Row | None = None
 
     def continues(self, earlier: "PlanAccount") -> bool:
         return (
@@ -51,11 +54,14 @@ def machine_difference(old: Boot, new: Boot) -> str | None:
 def settle(results: Results, boots: list[BootAccount]) -> None:
     """Fills in the rows, the count of missing records and the problems."""
     replaced: set[int] = set()
+    fatal: list[Row] = []
     for chain in _chains([plan for boot in boots for plan in boot.plans]):
+        fatal += _fail_fatal_repeats(chain)
         replaced |= _replaced_rows(chain)
         _settle_chain(results, chain)
     for account in boots:
         results.rows += [row for row in account.rows if id(row) not in replaced]
+        results.rows += [row for row in fatal if row.boot == account.boot.id]
         results.problems += account.faults
         # A false start, or the tail of an old boot, takes nothing from a later one.
         if account.plans or account.rows or account is boots[-1]:
@@ -78,6 +84,19 @@ def _chains(plans: list[PlanAccount]) -> list[list[PlanAccount]]:
         else:
             chains.append([plan])
     return chains
+
+
+def _fail_fatal_repeats(chain: list[PlanAccount]) -> list[Row]:
+    """A repeat that has ended two boots running counts as failed, so that resuming gets past it."""
+    measured = {row.id for plan in chain for row in plan.rows}
+    fatal = []
+    for earlier, later in itertools.pairwise(chain):
+        row = later.cut_off
+        if row and earlier.cut_off and earlier.cut_off.id == row.id and row.id not in measured:
+            measured.add(row.id)
+            later.rows.append(row)
+            fatal.append(row)
+    return fatal
 
 
 def _replaced_rows(chain: list[PlanAccount]) -> set[int]:

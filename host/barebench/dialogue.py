@@ -1,5 +1,6 @@
 """Talks to a machine over a line that may lose or damage anything, in both directions."""
 
+import contextlib
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from barebench.text import time_span
 
 ATTEMPTS = 20
 RETRY_S = 1.0
+# A large machine may be this long between two records while it starts.
+BOOT_S = 300
 SLOWEST_BYTES_PER_S = 960  # 9,600 baud
 REPLAYS_TO_HEAR = 5
 # Asking for a few known records again costs less than another round trip.
@@ -32,6 +35,10 @@ class Patience:
     slowdown: float = 1
     # Whether lines can be lost, so that silence is worth a question.
     lossy: bool = False
+
+
+class SilenceError(RunError):
+    """The machine has been silent for longer than it may be."""
 
 
 def sealed(command: str) -> bytes:
@@ -160,7 +167,9 @@ class Dialogue:
             return False
         position = self.position
         if position.at_prompt:
-            self.fill_gaps()
+            # If no answer comes the line cannot talk, and what is missing will be counted.
+            with contextlib.suppress(SilenceError):
+                self.fill_gaps()
             return True
         if position.panicked:
             return True
@@ -189,7 +198,7 @@ class Dialogue:
         if not position:
             limit_s = self.patience.start_s
             if limit_s is not None and waited_s > limit_s:
-                raise RunError(f"no record came in {time_span(limit_s)}: {self._why_silent()}")
+                raise SilenceError(f"no record came in {time_span(limit_s)}: {self._why_silent()}")
             return
         allowed_s = self._window_s()
         in_repeat = position.newest.get("type") == "begin"
@@ -197,9 +206,11 @@ class Dialogue:
             # The `begin` of a long repeat may have been lost.
             allowed_s = max(position.longest_limit_s, position.plan_s)
         allowed_s += self.patience.slack_s
+        if position.booting:
+            allowed_s = max(allowed_s, self.patience.start_s or BOOT_S)
         if min(self.listener.silent_s, waited_s) > allowed_s:
             where = f" in {describe_repeat(position.newest)}" if in_repeat else ""
-            raise RunError(
+            raise SilenceError(
                 f"the machine hangs{where}: no record came for {time_span(allowed_s)} "
                 "(--timeout gives it longer)"
             )

@@ -21,6 +21,7 @@ class Position:
     wanted_from: int = 0
     newest_number: int = -1
     newest: Record = field(default_factory=dict)
+    booting: bool = True
     in_plan: bool = False
     done_number: int | None = None
     # How often `done` has come round again since the last record that was new.
@@ -52,6 +53,7 @@ class Position:
                 self.in_plan, self.done_number = True, None
             elif kind in ("done", "ready"):
                 self.in_plan = False
+            self.booting &= not self.in_plan and kind not in ("done", "ready")
         if kind == "done" and not self.in_plan:
             self.done_number = max(number, self.done_number or 0)
 

@@ -42,10 +42,12 @@ def print_listing() -> None:
 def print_entries(heading: str, entries: dict[str, Any]) -> None:
     say(heading, "bold")
     width = console().width if console().is_terminal else sys.maxsize
+    wrapper = textwrap.TextWrapper(max(width, 2 * KEY_COLUMNS), break_on_hyphens=False)
+    wrapper.subsequent_indent = " " * KEY_COLUMNS
     for name, entry in entries.items():
         default = f" = {entry['default']}" if entry.get("default") else ""
         choices = f" ({', '.join(entry['choices'])})" if entry.get("choices") else ""
         about = entry.get("help") or entry.get("title") or ""
         line = f"  {name}{default}".ljust(KEY_COLUMNS - 1) + f" {about}{choices}"
-        say(textwrap.fill(line, max(width, 2 * KEY_COLUMNS), subsequent_indent=" " * KEY_COLUMNS))
+        say(wrapper.fill(line))
     say("")

@@ -89,8 +89,8 @@ class ProgressView:
             # No thread redraws it, since on `linux` that would disturb the measurement more.
             progress = Progress(*columns, console=self._console, auto_refresh=False)
             self._bar = progress, progress.add_task("", total=None)
-            progress.start()
         progress, task = self._bar
         total = max(self._total, self._done) if self._total else None
         progress.update(task, description=self._time_left(), completed=self._done, total=total)
+        progress.start()
         progress.refresh()

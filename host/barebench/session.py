@@ -54,15 +54,15 @@ def run_plan(plan: Plan, target: Target, folder: ResultFolder) -> None:
     platform = previous[0].machine.get("platform") if previous else None
     if platform and target.kind not in (platform, "port"):
         raise UsageError(f"cannot resume {folder.path} on {target.kind}: it ran on {platform}")
-    rest = remainder(plan, earlier, folder.path)
-    if not rest:
+    if not remainder(plan, earlier, folder.path):
         say(NOTHING_MISSING)
-    elif target.kind in EMULATORS:
-        script = rest.with_settings(then="poweroff", replay=None).script()
+    elif target.kind in EMULATORS and not previous:
+        script = plan.with_settings(then="poweroff", replay=None).script()
         with target.boot(script) as line, listening(line, folder, target.patience) as dialogue:
             follow_own_plan(dialogue)
     else:
-        with contextlib.closing(target.connect()) as line:
+        # By commands, a resumed plan waits until the machine is known to be the same.
+        with target.connect() as line:
             run_by_commands(plan, line, target, folder, earlier)
 
 

@@ -47,7 +47,9 @@ def starter_plan(experiment: str) -> str:
 
 
 def comment(text: str) -> str:
-    return textwrap.fill(text, 96, initial_indent="# ", subsequent_indent="# ")
+    return textwrap.fill(
+        text, 96, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False
+    )
 
 
 def entry(key: str, declaration: Record) -> str:

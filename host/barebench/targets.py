@@ -89,11 +89,13 @@ class Target:
             raise UsageError(f"--cpus {self.cpus}: this computer offers only {len(allowed)}")
         return ["taskset", "--cpu-list", ",".join(map(str, allowed[: self.cpus]))]
 
-    def connect(self) -> Line:
+    def connect(self) -> contextlib.AbstractContextManager[Line]:
         """A line to a machine that takes commands."""
+        if self.kind in EMULATORS:
+            return self.boot("")
         if self.kind == "port":
-            return open_port(self.on, self.baud)
-        return ProcessLine(self.native_argv(), name=f"barebench-{self.kind}")
+            return contextlib.closing(open_port(self.on, self.baud))
+        return contextlib.closing(ProcessLine(self.native_argv(), name=f"barebench-{self.kind}"))
 
     @contextlib.contextmanager
     def boot(self, script: str) -> Iterator[Line]:

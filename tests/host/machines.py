@@ -60,3 +60,11 @@ def repeats(rows):
 
 def all_repeats(count):
     return [(lock, rep) for lock in ("mcs", "tas") for rep in range(1, count + 1)]
+
+
+def cut_log(folder, rows):
+    """Leaves the folder as a power cut would, inside the line after so many rows."""
+    log = (folder / "stream.log").read_bytes()
+    before = b'"type":"end"'.join(log.split(b'"type":"end"')[: rows + 1])
+    (folder / "stream.log").write_bytes(before)
+    return before

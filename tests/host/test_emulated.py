@@ -15,7 +15,15 @@ from barebench.emulators import qemu
 from barebench.emulators.options import EmulatorOptions
 from barebench.stream import read_results
 from host import relay
-from host.machines import all_repeats, repeats, started, wait_for_rows, wait_until, write_plan
+from host.machines import (
+    all_repeats,
+    cut_log,
+    repeats,
+    started,
+    wait_for_rows,
+    wait_until,
+    write_plan,
+)
 
 PATIENT = ["--timeout", 300]
 ONE_CPU = EmulatorOptions(cpus=1)
@@ -29,9 +37,16 @@ def processes_naming(text):
     return found
 
 
-@pytest.mark.parametrize("emulator", ["qemu", "bochs"])
-def test_the_demo(barebench, table, tmp_path, emulator):
-    done = barebench("run", "demo", "--on", emulator, "-o", "out", *PATIENT)
+@pytest.mark.parametrize(
+    ("emulator", "changes"),
+    [
+        ("qemu", []),
+        ("bochs", ["--set", "repeat=1"]),
+        pytest.param("bochs", [], marks=pytest.mark.full),
+    ],
+)
+def test_the_demo(barebench, table, tmp_path, emulator, changes):
+    done = barebench("run", "demo", "--on", emulator, "-o", "out", *changes, *PATIENT)
     assert done.status == 0, done.err
     rows = table("out")
     assert json.loads((tmp_path / "out/machine.json").read_text())["platform"] == emulator
@@ -92,6 +107,19 @@ def test_a_killed_run_leaves_no_emulator_and_an_image_finishes_it(barebench, tab
     assert repeats(table("out")) == all_repeats(15)
     header = read_results(tmp_path / "out").boots[1].plans[0].header
     assert (header["resumed"], str(header["replay"])) == (before, "3")
+
+
+@pytest.mark.full
+@pytest.mark.usefixtures("no_report")
+@pytest.mark.parametrize("emulator", ["qemu", "bochs"])
+def test_resuming_in_an_emulator_needs_the_same_machine(barebench, table, tmp_path, emulator):
+    command = ["run", write_plan(tmp_path, repeat=110), "--on", emulator, "-o", "out", *PATIENT]
+    assert barebench(*command, "--cpus", 1).status == 0
+    cut_log(tmp_path / "out", 215)
+    done = barebench(*command, "--resume", "--cpus", 2)
+    assert (done.status, "another machine" in done.err) == (2, True)
+    assert barebench(*command, "--resume", "--cpus", 1).status == 0
+    assert repeats(table("out")) == all_repeats(110)
 
 
 @pytest.mark.usefixtures("no_report")

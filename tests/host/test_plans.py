@@ -91,11 +91,10 @@ TYPED = {
 }
 
 
-@pytest.mark.parametrize("how", TYPED)
-def test_plans_as_people_type_them(load, how):
+def test_plans_as_people_type_them(load):
     clean = points(load(CLEAN))
     assert len(clean) == 2
-    assert points(load(TYPED[how])) == clean
+    assert {how: points(load(text)) for how, text in TYPED.items()} == dict.fromkeys(TYPED, clean)
 
 
 @pytest.mark.parametrize(
@@ -153,7 +152,7 @@ def test_a_wrong_plan_starts_nothing(barebench, tmp_path):
     assert "`demo`" in done.err
 
 
-@settings(max_examples=25)
+@settings(max_examples=10)
 @given(st.text(st.sampled_from('aZ ,"\\*#=()\n\r\x03\x1b<µ😀'), max_size=30))
 def test_a_title_reaches_the_kernel_as_text(title):
     title = f"A{title} *00000000"

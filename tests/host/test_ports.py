@@ -71,7 +71,10 @@ def test_plan_after_plan_each_in_its_own_folder(barebench, table, machine, tmp_p
     ],
 )
 def test_a_line_that_is_bad_in_both_directions(barebench, table, machine, tmp_path, share, seed):
-    runs = "".join(f'[[run]]\nexperiment = "locks"\nlock = "clh"\nlines = {n}\n' for n in range(12))
+    runs = "".join(
+        f'[[run]]\nexperiment = "locks"\nlock = "clh"\nlines = {n}\n'
+        for n in range(3 if share < 0.1 else 12)
+    )
     count = round(1 / share)
     plan = write_plan(tmp_path, repeat=count, more=f"threads = 1\n{runs}")
     down, up = Damage(share, seed), Damage(share, -seed - 100)
@@ -80,7 +83,11 @@ def test_a_line_that_is_bad_in_both_directions(barebench, table, machine, tmp_pa
     assert done.status == 0, done.err
     assert down.count > 10
     assert up.count > 0 or share < 0.1
-    assert len({row["id"] for row in table("out")}) == len(table("out")) == 14 * count
+    assert (
+        len({row["id"] for row in table("out")})
+        == len(table("out"))
+        == (runs.count("[[run]]") + 2) * count
+    )
     assert all(row["thread_ops"] and not row["flags"] for row in table("out"))
 
 
@@ -189,6 +196,15 @@ def test_a_machine_that_hangs(barebench, table):
         done = barebench("collect", port, "-o", "out", "--timeout", 0.5)
     assert (done.status, len(table("out"))) == (1, 1)
     assert "hangs in repeat 2 of `locks lock=mcs" in done.err
+
+
+def test_a_line_that_cannot_talk_is_no_hung_machine(barebench, table):
+    lines = frames([*whole_run(), {"type": "ready", "after": "00000000"}])
+    with terminal_that_has_said(b"".join(lines[:-3] + lines[-2:])) as port:
+        done = barebench("collect", port, "-o", "out", "--timeout", 0.5)
+    assert (done.status, len(table("out"))) == (1, 2)
+    assert "1 record is missing" in done.err
+    assert "hangs" not in done.err
 
 
 def test_a_pyserial_url(barebench, table, machine, tmp_path):

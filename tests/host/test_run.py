@@ -8,7 +8,7 @@ import pytest
 
 from barebench.folder import ResultFolder
 from barebench.stream import read_results
-from host.machines import all_repeats, repeats, started, wait_for_rows, write_plan
+from host.machines import all_repeats, cut_log, repeats, started, wait_for_rows, write_plan
 from native import ROOT
 
 DUMPS = ROOT / "tests" / "dumps"
@@ -17,14 +17,6 @@ FILES = {"stream.log", "machine.json", "results.csv", "report.html"}
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
-
-
-def cut_log(folder, rows):
-    """Leaves the folder as a power cut would, inside the line after so many rows."""
-    log = (folder / "stream.log").read_bytes()
-    before = b'"type":"end"'.join(log.split(b'"type":"end"')[: rows + 1])
-    (folder / "stream.log").write_bytes(before)
-    return before
 
 
 def test_a_run_fills_its_folder_and_the_log_rebuilds_it(barebench, table, tmp_path):

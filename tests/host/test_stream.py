@@ -137,6 +137,15 @@ def test_a_resumed_plan_is_complete_and_replaces_partial_rows():
     assert (results.problems, results.missing_records) == ([], 0)
 
 
+def test_a_repeat_that_ends_two_boots_has_failed():
+    first = frames([*opening(3), *repeat(1), repeat(2)[0]])
+    second = frames([*opening(2, resumed=1), repeat(2)[0]], boot="00000002")
+    assert [row.status for row in read(*first).rows] == ["ok"]
+    assert [row.status for row in read(*first, *second).rows] == ["ok", "failed"]
+    results = read(*first, *second, *frames(whole_run([3], resumed=2), boot="00000003"))
+    assert ([row.status for row in results.rows], results.problems) == (["ok", "failed", "ok"], [])
+
+
 def test_resuming_on_another_machine_is_a_problem():
     later = frames(whole_run([3], resumed=2, threads=8), boot="00000002")
     assert "`threads` is 8, not 2" in read(*LINES[:-4], *later).problems[0]
