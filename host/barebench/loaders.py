@@ -127,10 +127,10 @@ def _with_grub(tree: Path, menu: Menu, output: Path) -> None:
         _run(
             "grub-common",
             *(mkimage, "-d", folder, "-O", kind, "-c", early, "-p", "/boot/grub"),
-            *("-o", tree / file, *GRUB_MODULES, *modules),
+            *("-o", str(tree / file), *GRUB_MODULES, *modules),
         )
     fat = "boot/grub/efi.img"
     _run("mtools", "mformat", "-C", "-f", str(EFI_PARTITION_KIB), "-i", fat, "::", cwd=tree)
     _run("mtools", "mcopy", "-s", "-i", fat, "EFI", "::", cwd=tree)
-    hybrid = ("--grub2-boot-info", "--grub2-mbr", str(bios / "boot_hybrid.img"))
+    hybrid = ("--grub2-boot-info", "--grub2-mbr", bios / "boot_hybrid.img")
     _make_iso(tree, output, "boot/grub/bios.img", fat, *hybrid)
