@@ -10,7 +10,8 @@ from rich.console import Console
 from barebench.errors import UsageError
 from barebench.report import text, trust
 from barebench.report.details import ParamColumns, estimate_cell, ratio_cell
-from barebench.report.digest import title_of
+from barebench.report.digest import present, title_of
+from barebench.report.html import write_page
 from barebench.report.table import Cell, Table
 from barebench.report.terminal import MOST_POINTS, STYLES, print_table, say
 from barebench.results import Results
@@ -44,15 +45,16 @@ def _table(pairing: Pairing, metric: str, most: int | None = None) -> Table:
     params = ParamColumns(points, pairing.a.scenario_names + pairing.a.setting_names)
     table = Table(
         f"{pairing.a.experiment.name}: {text.metric_heading(declared)}",
-        [*params.names, "A", "B", "B over A", "flags"],
+        [*params.names, "A", "B", "B / A", "change", "flags"],
     )
     for match in _shown(pairing, metric, most):
-        sides = {"A": match.a, "B": match.b}
+        sides, ratio = {"A": match.a, "B": match.b}, match.ratios[metric]
         flags = [f"{name}: {' '.join(point.marks)}" for name, point in sides.items() if point.marks]
         table.rows.append(
             params.cells(match.a)
             + [estimate_cell(point.estimate(metric), declared.unit) for point in sides.values()]
-            + [ratio_cell(match.ratios[metric]), Cell("; ".join(flags), tone="warn")]
+            + [Cell(f"{ratio.value:#.3g}".rstrip("."), ratio.value)]
+            + [ratio_cell(ratio), Cell("; ".join(flags), tone="warn")]
         )
     if most is not None and len(pairing.matches) > most:
         table.note = f"The {most} largest changes among {len(pairing.matches):,} points."
@@ -169,8 +171,11 @@ def compare(a: Results, b: Results, output: Path | None, console: Console) -> No
     for line in names:
         say(console, line, "bold")
     for pairing, metric in compared:
-        if (table := _table(pairing, metric, MOST_POINTS)).rows:
-            print_table(console, table)
+        # After the first metric, the sentences are enough to say that nothing differs.
+        differs = any(match.ratios[metric].differs for match in _largest_first(pairing, metric))
+        if differs or metric == pairing.metrics[0]:
+            for table in present([_table(pairing, metric, MOST_POINTS)]):
+                print_table(console, table)
     console.print()
     for sentence in sentences:
         say(console, sentence)
@@ -180,9 +185,6 @@ def compare(a: Results, b: Results, output: Path | None, console: Console) -> No
                 say(console, f"{name}: {check.subject}: {check.text}", STYLES["bad"])
 
     if output is not None:
-        from barebench.report.digest import present
-        from barebench.report.html import write_page
-
         write_page(
             "compare.html",
             output,

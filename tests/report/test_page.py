@@ -112,6 +112,22 @@ def test_too_many_ratios_for_lines_make_a_heat_map():
     assert rows == [f"wait_pstate={state}" for state in states[1:]]
 
 
+def test_the_legend_explains_flagged_and_disturbed_repeats():
+    results = made_up(grid(threads=[1, 2]))
+    assert {"flagged", "disturbed"}.isdisjoint(words(charts(results)["throughput"][0]))
+    results.rows[0].flags, results.rows[1].flags = ["unmet"], ["smi"]
+    assert {"flagged", "disturbed"} <= set(words(charts(results)["throughput"][0]))
+
+
+def test_locks_are_ranked_over_sections_where_most_of_them_ran():
+    sections = ["0", "1us"]
+    points = grid(lock="abc", threads=[1, 2], cs=sections) + grid(
+        lock="ab", threads=[4], cs=sections
+    )
+    (chart,) = charts(made_up(points))["by section length"]
+    assert (chart.title, chart.subtitle) == ("throughput over cs", "threads=2")
+
+
 def test_a_new_experiment_needs_only_its_declaration():
     results = made_up([])
     results.experiments["ping"] = Experiment(

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import ScaledTranslation
 
@@ -193,6 +194,12 @@ def lines(figure: Figure, x_label: str, xs: list[str], panels: list[Panel]) -> N
         values = [dot.value for series in panel.series for dot in series.dots.values()]
         _value_axis(axes, "y", values, relative=panel.relative)
         axes.set_ylabel(_short(panel.label, 32))
+    # A figure in a paper has lost its caption, so the legend explains the special markers.
+    shown = [d for panel in panels for s in panel.series if not s.faint for d in s.dots.values()]
+    if any(dot.flagged for dot in shown):
+        handles["flagged"] = Line2D([], [], ls="", marker="o", color="#555555", mfc="white")
+    if any(dot.disturbed for dot in shown):
+        handles["disturbed"] = Line2D([], [], ls="", marker="x", color="#555555")
     listed = [name for name in dict.fromkeys([*names, *handles]) if name]
     _legend(figure, [handles[name] for name in listed], listed)
 

@@ -60,7 +60,8 @@ def at_largest_x(sweep: Sweep, points: Sequence[Point]) -> list[Point]:
     x = sweep.experiment.chart_x
     if x not in sweep.varying or x is None:
         return list(points)
-    return list(group(points, [x]).values())[-1]
+    # Beyond the machine's processors only a few settings can run, and those are no comparison.
+    return max(reversed(group(points, [x]).values()), key=len)
 
 
 def series_of(sweep: Sweep, points: Sequence[Point], x: str, dot_of: DotOf) -> list[Series]:

@@ -32,8 +32,9 @@ class Selection:
                 others = [other for other in sweep.scenario_names if other != name]
                 largest = []
                 for same in group(found, others).values():
-                    ran = [point for point in same if point.kept] or same
-                    top = max(order(point.params[name]) for point in ran)
+                    # If none ran, the smallest has the most telling reason.
+                    smallest = min(order(point.params[name]) for point in same)
+                    top = max((order(p.params[name]) for p in same if p.kept), default=smallest)
                     largest += [
                         point
                         for point in same

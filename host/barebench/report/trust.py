@@ -109,7 +109,9 @@ def _disturbance(results: Results, subject: str, flag: str, metric: str) -> Chec
 def _repeats(results: Results, sweeps: list[Sweep]) -> Check:
     statuses = Counter(row.status for row in results.rows)
     sentence = ", ".join(f"{statuses[name]:,} {name}" for name in ("ok", "skipped", "failed")) + "."
-    points = [point for sweep in sweeps if not sweep.has("verdict") for point in sweep.measured]
+    points = [
+        point for sweep in sweeps if sweep.experiment.chart_metrics for point in sweep.measured
+    ]
     if disturbed := sum(len(point.disturbed) for point in points):
         sentence += f" Disturbed, and kept out of the summary: {disturbed:,}."
     if few := sum(len(point.kept) < LEAST_REPEATS for point in points):

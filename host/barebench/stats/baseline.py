@@ -46,8 +46,10 @@ class Baseline:
         # filed under the names that they have.
         self._candidates: dict[Key, dict[Key, Point]] = {}
         self._defaults = {name: sweep.default(name) for name in sweep.names} | sweep.fixed
+        self._applying: set[str] = set()
         for point in sweep.points if self.settings else ():
             if holds(point, self.settings):
+                self._applying.update(point.params)
                 names = tuple(sorted(point.params.keys() - self.settings.keys()))
                 self._candidates.setdefault(names, {})[_meanings(point.params, names)] = point
         self._shapes = sorted(self._candidates, key=len, reverse=True)
@@ -74,7 +76,8 @@ class Baseline:
         return point_ratio(point, base, metric, comparisons) if base else None
 
     def __str__(self) -> str:
-        return " ".join(f"{name}={value}" for name, value in self.settings.items())
+        names = [name for name in self.settings if name in self._applying] or self.settings
+        return " ".join(f"{name}={self.settings[name]}" for name in names)
 
 
 def _meanings(params: dict[str, str], names: Key) -> Key:

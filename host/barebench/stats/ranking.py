@@ -52,15 +52,18 @@ def best_first(points: Sequence[Point], metric: str) -> list[Point]:
     return sorted(measured, key=lambda point: -point.median(metric))
 
 
+def _pairs(among: int) -> int:
+    """Any of the settings could have come first, and is then set against each of the others."""
+    return among * (among - 1) // 2
+
+
 def pick(points: Sequence[Point], metric: str, baseline: Baseline, among: int) -> Pick | None:
     """The best of `points`, which were themselves chosen from `among` settings."""
     ranked = best_first(points, metric)
     if not ranked:
         return None
     best, *others = ranked
-    # Any of the settings could have come first, and is then set against each of the others.
-    pairs = among * (among - 1) // 2
-    leads = [point_ratio(best, other, metric, pairs) for other in others]
+    leads = [point_ratio(best, other, metric, _pairs(among)) for other in others]
     ties, unjudged = [], []
     for other, lead in zip(others, leads, strict=True):
         if lead is None:  # the other did nothing at all
@@ -94,7 +97,7 @@ def findings(sweep: Sweep, baseline: Baseline) -> list[Finding]:
         frugal = pick(fast, EFFICIENCY, baseline, among)
         kept = None
         if frugal and frugal.point is not fastest.point:
-            kept = point_ratio(frugal.point, fastest.point, THROUGHPUT, among - 1)
+            kept = point_ratio(frugal.point, fastest.point, THROUGHPUT, _pairs(among))
         efficient = pick(candidates, EFFICIENCY, baseline, among)
         found.append(Finding(candidates, fastest, efficient, frugal, kept))
     return found
