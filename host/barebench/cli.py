@@ -5,29 +5,41 @@ import io
 import json
 import signal
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from barebench import session
+from barebench.cli_options import (
+    PLAN,
+    AsJson,
+    Baud,
+    Figures,
+    Firmware,
+    Folder,
+    LoaderOption,
+    Overrides,
+    Page,
+    Resume,
+    Timeout,
+    complete_target,
+    spare_inputs,
+)
 from barebench.doctor import examine
 from barebench.errors import BarebenchError, UsageError
-from barebench.export import TABLE_NAMES
 from barebench.folder import ResultFolder
 from barebench.image import build_image
 from barebench.inspection import inspect_path
 from barebench.listing import listing, print_listing
 from barebench.outcome import fill_folder, read_folder, report_folders
 from barebench.plan import check_plan, load_plan
-from barebench.plan_file import built_in_plans
 from barebench.ports import is_port, open_port
 from barebench.progress import describe_plan
 from barebench.rehearsal import print_check
 from barebench.resume import remainder
 from barebench.starter import starter_plan, write_starter
-from barebench.stream import LOG_NAME, log_path
+from barebench.stream import log_path
 from barebench.targets import Target
 from barebench.terminal import complain, console, say, warn
 
@@ -41,70 +53,6 @@ app = typer.Typer(
     rich_markup_mode="markdown" if sys.stdout.isatty() else None,
     context_settings={"help_option_names": ["-h", "--help"], "terminal_width": 100},
 )
-
-
-class Firmware(StrEnum):
-    bios = "bios"
-    uefi = "uefi"
-
-
-class Loader(StrEnum):
-    limine = "limine"
-    grub = "grub"
-
-
-class Figures(StrEnum):
-    pdf = "pdf"
-    svg = "svg"
-    png = "png"
-
-
-def complete_plan(incomplete: str) -> list[str]:
-    folder = Path(incomplete + "_").parent
-    names = [*built_in_plans(), *map(str, folder.glob("*.toml"))]
-    return [name for name in names if name.startswith(incomplete)]
-
-
-def complete_target(incomplete: str) -> list[str]:
-    names = ["qemu", "bochs", "linux", "model:", *map(str, Path("/dev").glob("tty[USA]*"))]
-    return [name for name in names if name.startswith(incomplete)]
-
-
-def spare_inputs(output: Path | None) -> Path | None:
-    if output and (output.suffix == ".toml" or output.name in (LOG_NAME, *TABLE_NAMES)):
-        raise UsageError(f"-o {output}: that is the name of a plan or of results; choose another")
-    return output
-
-
-PLAN = typer.Argument(
-    metavar="PLAN", help="A TOML file, or a built-in plan's name.", autocompletion=complete_plan
-)
-Folder = Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The result folder.")]
-Page = Annotated[
-    Path | None,
-    typer.Option("-o", "--output", metavar="FILE", help="The HTML file.", callback=spare_inputs),
-]
-Overrides = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override a key throughout the plan."),
-]
-LoaderOption = Annotated[
-    Loader | None,
-    typer.Option(case_sensitive=False, help="The boot loader. Default: Limine if it is installed."),
-]
-Baud = Annotated[
-    int | None, typer.Option(min=1, metavar="RATE", help="The line's speed. Default: 115200.")
-]
-Timeout = Annotated[
-    float | None,
-    typer.Option(
-        min=0.1,
-        metavar="SECONDS",
-        help="How long the machine may be overdue. Default: 30.",
-    ),
-]
-Resume = Annotated[bool, typer.Option("--resume", help="Add only what the folder lacks.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def print_version(wanted: bool) -> None:
