@@ -5,9 +5,9 @@
 
 static struct id_entry *slot_for(const struct id_set *set, uint64_t id)
 {
-    size_t at = random_mix(id) % set->capacity;
+    size_t at = random_mix(id) & (set->capacity - 1);
     while (set->slots[at].id && set->slots[at].id != id)
-        at = (at + 1) % set->capacity;
+        at = (at + 1) & (set->capacity - 1);
     return &set->slots[at];
 }
 

@@ -10,7 +10,7 @@ struct id_entry {
 
 struct id_set {
     struct id_entry *slots;
-    size_t count, capacity;
+    size_t count, capacity; // a power of two
 };
 
 // NULL if it is not there.

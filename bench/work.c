@@ -15,16 +15,19 @@ static uint64_t ticks_for(uint64_t cycles)
 {
     uint64_t start = cpu_tsc();
     cpu_work(start, cycles);
-    return MAX(cpu_tsc() - start, 1);
+    uint64_t ticks = cpu_tsc() - start;
+    return MAX(ticks, 1);
 }
 
 // Many short samples, so that the median is one that nothing interrupted.
 double work_measure_mhz(void)
 {
     uint64_t cycles = 4096;
-    while (cycles < CYCLES_MAX &&
-           MIN(ticks_for(cycles), ticks_for(cycles)) < ticks_from_us(SAMPLE_US))
-        cycles *= 2;
+    // Twice in a row, since one sample may be long only because it was interrupted.
+    for (unsigned long_enough = 0; long_enough < 2 && cycles < CYCLES_MAX;) {
+        long_enough = ticks_for(cycles) < ticks_from_us(SAMPLE_US) ? 0 : long_enough + 1;
+        cycles *= long_enough ? 1 : 2;
+    }
     double mhz[SAMPLES];
     for (size_t i = 0; i < SAMPLES; i++)
         mhz[i] = (double)cycles / seconds_from_ticks(ticks_for(cycles)) / 1e6;

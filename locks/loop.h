@@ -139,7 +139,7 @@ ALWAYS_INLINE void increment_repeatedly(struct worker *worker, struct context *m
         do {
             if (steps->execute) {
                 steps->execute(lock, me, self, delegated_increment, count);
-            } else {
+            } else if (steps->acquire) {
                 steps->acquire(lock, me, self);
                 data_write(count, data_read(count) + 1);
                 steps->release(lock, me, self);
@@ -160,7 +160,7 @@ ALWAYS_INLINE void work_repeatedly(struct worker *worker, struct context *me,
             bool reading = draw_read(worker, &random);
             if (steps->execute) {
                 delegate(steps, worker, me, delegated_section, cs, reading);
-            } else {
+            } else if (steps->acquire) {
                 take(steps, worker, me, reading);
                 chain =
                     reading ? read_section(worker, chain, cs) : write_section(worker, chain, cs);

@@ -147,7 +147,8 @@ static const struct experiment noise = {
     .metrics = metrics,
     .windowed = true,
     .chart_x = "threads",
-    .chart_metrics = (const char *const[]){"longest_gap_us", "gaps_per_s", "lost_percent", NULL},
+    .chart_metrics =
+        (const char *const[]){"longest_gap_us", "gaps_per_s", "lost_percent", "guideline", NULL},
     .run = run,
 };
 REGISTER(experiments, noise);
