@@ -128,6 +128,12 @@ def test_locks_are_ranked_over_sections_where_most_of_them_ran():
     assert (chart.title, chart.subtitle) == ("throughput over cs", "threads=2")
 
 
+@pytest.mark.parametrize("repeat", [5, 6])
+def test_a_caption_says_when_intervals_are_missing(repeat):
+    (chart,) = charts(made_up([{}], repeat=repeat))["throughput"]
+    assert ("too few" in chart.caption) == (repeat == 5)
+
+
 def test_a_new_experiment_needs_only_its_declaration():
     results = made_up([])
     results.experiments["ping"] = Experiment(

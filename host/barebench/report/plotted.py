@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from barebench.report import draw, text
 from barebench.report.draw import Dot, Series
-from barebench.stats.intervals import Ratio
+from barebench.stats.intervals import LEAST_REPEATS, Ratio
 from barebench.stats.points import MACHINE, Point, Sweep, group, samples, varying
 from barebench.stats.ranking import (
     EFFICIENCY,
@@ -38,6 +38,8 @@ def ratio_dot(ratio: Ratio | None, flagged: bool) -> Dot | None:
 
 
 def with_marks(start: str, points: Sequence[Point]) -> str:
+    if any(len(point.kept) < LEAST_REPEATS for point in points):
+        start += " Where an interval is missing, the repeats are too few."
     if marks := sorted({mark for point in points for mark in point.marks}):
         start += f" Hollow: flagged {', '.join(marks)}."
     return start
