@@ -1,5 +1,8 @@
 // The cohort lock C-BO-MCS: see cohort.h. The global lock is
 // test-and-test-and-set with exponential back-off, and the local ones are MCS.
+//
+// Departure: a thread backs off only after losing a race for a lock that looked
+// free. LiTL's version also backs off between reads of a lock that is held.
 #include "locks/cohort.h"
 #include "locks/define.h"
 #include "locks/flag.h"
@@ -39,7 +42,6 @@ static bool join(struct lock *lock, struct context *me, const struct lock_setup 
     return me->tail && me->node;
 }
 
-// Backs off only after losing a race for a lock that looked free.
 static OUT_OF_LINE void contend(struct lock *lock, struct waiter *self)
 {
     for (uint64_t ticks = lock->min_ticks;; ticks = MIN(2 * ticks, lock->max_ticks)) {

@@ -88,11 +88,16 @@ def test_preemption_at_any_point():
     check(model("haswell-2s", line), {"pause", "park"}, [5])
 
 
+# Each release of these wakes a share of all the waiters, so a round takes quadratic time.
+HERDING = {"ticket", "ticket-backoff", "partitioned", "c-tkt-tkt", "c-ptl-tkt", "rw-phase-fair"}
+
+
 @full
 @pytest.mark.parametrize("lock", LOCKS)
-def test_ten_thousand_threads(lock):
-    line = f"run locks lock={lock} wait=park threads=10000 cs=1us duration=1ms repeat=1"
-    check(model("haswell-2s", line), {"park"}, [10000], [lock])
+def test_thousands_of_threads(lock):
+    threads = 1000 if lock in HERDING else 10000
+    line = f"run locks lock={lock} wait=park threads={threads} cs=1us duration=1ms repeat=1"
+    check(model("haswell-2s", line), {"park"}, [threads], [lock])
 
 
 @pytest.mark.parametrize(
@@ -129,7 +134,11 @@ def test_qemu_with_two_numa_nodes(locks, waits):
     check(records, waits, [4], locks)
 
 
-@pytest.mark.parametrize("cpus", [2, pytest.param(3, marks=full)])
-def test_mwait_in_bochs(cpus):
-    records = emulated.boot(run_line("mwait", cpus, "1ms"), on="bochs", cpus=cpus, timeout=550)
-    check(records, {"mwait"}, [cpus])
+@pytest.mark.parametrize(
+    ("locks", "cpus"),
+    [(["hemlock", "hmcs", "mutex", "qspinlock", "rcl"], 2), pytest.param(LOCKS, 3, marks=full)],
+    ids=["quick", "all"],
+)
+def test_mwait_in_bochs(locks, cpus):
+    line = run_line("mwait", cpus, "1ms", ",".join(locks))
+    check(emulated.boot(line, on="bochs", cpus=cpus, timeout=550), {"mwait"}, [cpus], locks)
