@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "bench/input.h"
+#include "bench/instruments/smi_generator.h"
 #include "bench/log.h"
 #include "bench/order.h"
 #include "bench/precision.h"
@@ -92,7 +93,8 @@ static bool run_attempt(struct runner *runner, struct tally *tally, unsigned rep
     trial.experiment->run(&trial);
     power_restore();
 
-    bool ok = trial.status == STATUS_OK, disturbed = ok && trial.flags & DISTURBED;
+    unsigned unasked = trial.flags & ~(smi_all_injected(&trial) ? 1U << FLAG_SMI : 0);
+    bool ok = trial.status == STATUS_OK, disturbed = ok && unasked & DISTURBED;
     bool again = disturbed && attempt <= sweep->rerun;
     if (ok && headline_name(trial.experiment))
         take_headline(tally, trial_metric(&trial, headline_name(trial.experiment)), disturbed);

@@ -39,6 +39,7 @@ static const char *const flag_names[FLAG_COUNT] = {
     [FLAG_FILTERED] = "filtered",
     [FLAG_FROZEN] = "frozen",
     [FLAG_IMPRECISE] = "imprecise",
+    [FLAG_SYNTHETIC] = "synthetic",
 };
 
 // PARAMS_MAX if there is none of that name.

@@ -20,6 +20,7 @@ enum flag {
     FLAG_FILTERED,  // the energy counter has noise added
     FLAG_FROZEN,    // an energy counter stood still
     FLAG_IMPRECISE, // the point's last repeat, and `precision` was not reached
+    FLAG_SYNTHETIC, // the stalls in the window were made up, and no SMIs
     FLAG_COUNT,
 };
 

@@ -30,9 +30,9 @@ struct cpu {
     uint64_t unmappings_seen; // paging.c
 
     // timer.c: deadlines on this processor's TSC; 0 is none.
-    uint64_t alarm_tsc, backstop_tsc, tick_tsc;
+    uint64_t alarm_tsc, backstop_tsc, tick_tsc, call_tsc;
     uint64_t tick_period_us;
-    void (*tick_handler)(void);
+    void (*tick_handler)(void), (*call_handler)(void);
     bool timer_too_short;
 
     // jobs.c

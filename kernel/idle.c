@@ -31,7 +31,8 @@ void cpu_wake(unsigned cpu)
 static struct idle_method current_method(void)
 {
     const struct cpu *cpu = this_cpu();
-    if ((cpu->alarm_tsc || cpu->backstop_tsc || cpu->tick_tsc) && !timer_runs_in_deep_sleep())
+    bool timed = cpu->alarm_tsc || cpu->backstop_tsc || cpu->tick_tsc || cpu->call_tsc;
+    if (timed && !timer_runs_in_deep_sleep())
         return halt;
     uint64_t packed = word_load(&idle_method, RELAXED);
     return (struct idle_method){packed >> 32, (uint32_t)packed};

@@ -29,7 +29,7 @@ static void start_task(void)
         this_cpu()->stop.how = CPU_ABANDONED;
     else
         current.job->task(current.job->argument);
-    if (this_cpu()->tick_tsc)
+    if (this_cpu()->tick_tsc || this_cpu()->call_tsc)
         timer_end_task();
 }
 

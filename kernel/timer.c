@@ -5,6 +5,7 @@
 #include "drivers/cpu/processor.h"
 #include "kernel/cpu.h"
 #include "platform/machine.h"
+#include "platform/smi_source.h"
 
 #define CPUID_6_EAX_ARAT BIT(2)
 #define CALIBRATION_US 10000
@@ -68,7 +69,8 @@ static uint64_t earlier(uint64_t a, uint64_t b)
 // Counting down works on every processor; TSC-deadline mode is broken by old microcode.
 static void program(struct cpu *cpu)
 {
-    uint64_t deadline = earlier(cpu->alarm_tsc, earlier(cpu->backstop_tsc, cpu->tick_tsc));
+    uint64_t deadline =
+        earlier(earlier(cpu->alarm_tsc, cpu->call_tsc), earlier(cpu->backstop_tsc, cpu->tick_tsc));
     double counts = 0;
     if (deadline) {
         uint64_t now = cpu_tsc();
@@ -109,8 +111,17 @@ void cpu_set_tick(uint64_t period_us, void (*handler)(void))
     interrupts_restore(enabled);
 }
 
+void cpu_call_at(uint64_t tsc, void (*handler)(void))
+{
+    bool enabled = interrupts_disable();
+    this_cpu()->call_handler = handler;
+    set(&this_cpu()->call_tsc, tsc);
+    interrupts_restore(enabled);
+}
+
 void timer_end_task(void)
 {
+    cpu_call_at(0, NULL);
     cpu_set_tick(0, NULL);
     timer_set_alarm(0);
 }
@@ -134,6 +145,8 @@ enum timer_event timer_take_interrupt(void)
     enum timer_event event = TIMER_NOTHING;
     if (take_if_due(&cpu->backstop_tsc)) {
         event = TIMER_BACKSTOP;
+    } else if (take_if_due(&cpu->call_tsc)) {
+        event = TIMER_CALL;
     } else if (take_if_due(&cpu->tick_tsc)) {
         event = TIMER_TICK;
         cpu->tick_tsc = timer_deadline(cpu->tick_period_us);

@@ -17,9 +17,9 @@ uint64_t timer_deadline(uint64_t us);
 void timer_set_alarm(uint64_t deadline);
 void timer_set_backstop(uint64_t deadline);
 
-// Cancels the alarm and the tick that a task has left behind.
+// Cancels the alarm, the tick and the call that a task has left behind.
 void timer_end_task(void);
 
 // Rings the alarm, and says what else is due. A backstop that is due is thereby cancelled.
-enum timer_event { TIMER_NOTHING, TIMER_TICK, TIMER_BACKSTOP };
+enum timer_event { TIMER_NOTHING, TIMER_TICK, TIMER_CALL, TIMER_BACKSTOP };
 enum timer_event timer_take_interrupt(void);

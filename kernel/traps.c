@@ -104,6 +104,8 @@ static void handle_timer(struct trap_frame *frame)
     enum timer_event event = timer_take_interrupt();
     if (event == TIMER_BACKSTOP)
         jobs_take_backstop(frame);
+    if (event == TIMER_CALL)
+        cpu_call_saving_vectors(this_cpu()->call_handler);
     if (event == TIMER_TICK)
         cpu_call_saving_vectors(run_tick);
 }

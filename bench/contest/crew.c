@@ -233,6 +233,11 @@ void crew_judge_phases(struct crew *crew, crew_loop *loop, bool holds)
     controls_judge_phases(trial, frequency_mhz(waiting), frequency_mhz(holding));
 }
 
+bool crew_measuring(const struct crew *crew, unsigned thread)
+{
+    return crew->members[thread].spell->measured;
+}
+
 void crew_finish(struct crew *crew)
 {
     threads_end();

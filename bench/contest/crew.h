@@ -87,6 +87,9 @@ uint64_t crew_ops(const struct crew *crew);
 // the loop marks as holding.
 void crew_judge_phases(struct crew *crew, crew_loop *loop, bool holds);
 
+// Whether the thread's present spell is a measured one.
+bool crew_measuring(const struct crew *crew, unsigned thread);
+
 void crew_finish(struct crew *crew);
 
 // Threads are dealt to the processors in turn.

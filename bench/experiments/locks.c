@@ -1,4 +1,5 @@
 // Threads take one lock over and over, with work inside it and between.
+#include "bench/contest/elision.h"
 #include "bench/contest/profile.h"
 #include "bench/contest/spans.h"
 
@@ -37,6 +38,7 @@ static const struct param params[] = {
     {"thread_pstate", &pstate_type, "none", "The P-state of the first `state_threads` threads"},
     {"state_threads", &count_type, "1", "How many threads have thread_duty and thread_pstate",
      .min = 1, .max = THREADS_MAX, .applies = has_thread_state},
+    ELISION_PARAMS,
     SPAN_PARAMS("Add passes that measure latencies, hand-overs, waiting and holding"),
     {"sample_every", &count_type, "8", "The profile times one operation in so many", .min = 1,
      .max = 1000000, .applies = spans_wanted},
@@ -56,6 +58,7 @@ static const struct metric metrics[] = {
     {"cs_cycles", METRIC_COUNT, "cycles", "The critical section's work; for uniform, its mean"},
     {"ncs_cycles", METRIC_COUNT, "cycles", "The work between sections; for uniform, its mean"},
     {"lock_line_used", METRIC_COUNT, "", "Where the lock lay: see lock_line"},
+    ELISION_METRICS,
     SPAN_METRICS,
     {"acquire_ns", METRIC_HISTOGRAM, "ns", "From asking for the lock to having it"},
     {"acquire_p50_ns", METRIC_REAL, "ns", "Median time to acquire"},
@@ -81,10 +84,11 @@ static void run(struct trial *trial)
 {
     struct contest contest;
     struct crew *crew = &contest.crew;
-    if (contest_start(&contest, trial) && window_measure(&crew->window) &&
-        contest_check_exclusion(&contest)) {
+    if (contest_start(&contest, trial) && elision_start(&contest) &&
+        window_measure(&crew->window) && contest_check_exclusion(&contest)) {
         const struct worker *worker = crew->workers[0];
         crew_report(crew, crew_ops(crew));
+        elision_report(&contest);
         trial_set_count(trial, "cs_cycles", worker->cs.least + worker->cs.spread / 2);
         trial_set_count(trial, "ncs_cycles", worker->ncs.least + worker->ncs.spread / 2);
         if (trial_is(trial, "profile", "on"))

@@ -9,6 +9,7 @@ from barebench.report import text
 from barebench.report.details import estimate_cell, ratio_cell
 from barebench.report.table import Cell, Table
 from barebench.stats.baseline import Baseline
+from barebench.stats.intervals import Ratio
 from barebench.stats.points import Point, Sweep, group
 from barebench.stats.values import meaning, order
 
@@ -72,6 +73,7 @@ class PublishedFigure:
     source: str
     note: str = ""
     percentile: float = 0.5  # of a histogram
+    as_ratio: bool = False  # written 0.55, and not -45%
 
 
 @dataclass(frozen=True)
@@ -125,15 +127,23 @@ def load_study(name: str) -> Study | None:
 def _published(figure: PublishedFigure, unit: str) -> str:
     if isinstance(figure.published, str):
         return figure.published
+    if figure.as_ratio:
+        return " to ".join(f"{value:g}" for value in figure.published)
     if figure.selection.baseline:
         return " to ".join(map(text.percent_change, figure.published))
     return " to ".join(text.with_unit(value, unit) for value in figure.published)
 
 
+def _plain_ratio_cell(ratio: Ratio) -> Cell:
+    ends = " to ".join(f"{end:.3f}" for end in ratio.interval or ())
+    return Cell(f"{ratio.value:.3f}", ratio.value, f"({ends or 'no interval'})")
+
+
 def _measured(figure: PublishedFigure, baseline: Baseline, point: Point) -> Cell:
     metric = baseline.sweep.metric(figure.metric)
     if figure.selection.baseline:
-        cell = ratio_cell(baseline.ratio(point, metric.name))
+        ratio = baseline.ratio(point, metric.name)
+        cell = _plain_ratio_cell(ratio) if ratio and figure.as_ratio else ratio_cell(ratio)
     elif histogram := point.histogram(metric.name):
         bound = histogram.percentile(figure.percentile)
         words = "too few samples" if bound is None else text.with_unit(bound, metric.unit)

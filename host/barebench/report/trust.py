@@ -32,6 +32,7 @@ FLAG_MEANINGS = {
     "conflict": "threads that share a clock asked for different states",
     "filtered": "the processor adds noise to its energy counter",
     "frozen": "an energy counter stood still",
+    "synthetic": "its stalls were made up, and no firmware ran in them",
     "partial": "its series were lost on the line",
     "imprecise": "the point reached its most repeats before the precision asked for",
 }

@@ -22,6 +22,7 @@ MACHINE = "machine"
 SCENARIO_PARAMS = frozenset(
     {MACHINE, "threads", "placement", "cs", "ncs", "lines", "reads", "duration"}
     | {"workload", "timeslice", "profile", "sample_every", "settle"}
+    | {"benchmark", "iterations", "access", "fence", "cache", "timing"}
 )
 _MACHINE_IDENTITY = ("platform", "brand", "family", "model", "threads", "cores", "packages")
 _PRECISION = re.compile(r"\bprecision=(?!none\b)", re.IGNORECASE)

@@ -4,6 +4,7 @@
 #include "host/native/model/plants.h"
 #include "host/native/model/sleep.h"
 #include "host/native/model/timeline.h"
+#include "platform/smi_source.h"
 
 #define ACCESS_NS 500
 #define NOTHING UINT32_MAX
@@ -33,6 +34,12 @@ uint32_t port_read(uint16_t port, unsigned bytes)
     NOTE_POSITION();
     access_bus();
     return bytes == 1 && sleep_on_port(port) ? 0 : narrowed(NOTHING, 0, bytes);
+}
+
+bool firmware_smi_port(struct smi_port *found)
+{
+    *found = (struct smi_port){SMI_COMMAND_PORT, {{"ACPI_ENABLE", 0xA0}, {"ACPI_DISABLE", 0xA1}}};
+    return true;
 }
 
 void port_write(uint16_t port, unsigned bytes, uint32_t value)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "host/native/model/plants.h"
-#include "host/native/model/timeline.h"
+#include "host/native/model/ticks.h"
 #include "host/native/model/transactions.h"
 
 #define LINE_SHIFT 6
@@ -135,6 +135,7 @@ void line_evict(const void *address)
 
 static struct line *line_to_access(const void *address)
 {
+    call_take_if_due();
     catch_up();
     struct line *line = line_at(address);
     if (unlikely(line->evicted)) {

@@ -56,8 +56,10 @@ struct thread {
     uint64_t work_since_ps;
     const void *position; // where it last called an operation
     struct cpu_stop stop;
-    uint64_t tick_ps, tick_period_ps; // the next tick; NEVER without one
-    void (*tick_handler)(void);
+    uint64_t tick_ps; // the next tick or call; setting it to NEVER cancels both
+    uint64_t periodic_ps, tick_period_ps, call_ps;
+    void (*tick_handler)(void), (*call_handler)(void);
+    bool in_call;
 
     struct line *watched; // the line whose list of waiters it is on
     struct thread *next_waiter;

@@ -17,4 +17,11 @@ static inline void tick_take_if_due(void)
         tick_take();
 }
 
+// A call switches no threads, so it is also taken before any access to memory.
+static inline void call_take_if_due(void)
+{
+    if (unlikely(now_ps + ahead_ps >= self->tick_ps) && now_ps + ahead_ps >= self->call_ps)
+        tick_take();
+}
+
 #pragma GCC visibility pop
