@@ -31,8 +31,8 @@ static uint64_t reading_ticks(void)
 {
     uint64_t least = UINT64_MAX;
     for (unsigned i = 0; i < 16; i++) {
-        uint64_t before = cpu_tsc();
-        least = MIN(least, cpu_tsc() - before);
+        uint64_t before = cpu_tsc(), ticks = cpu_tsc() - before;
+        least = MIN(least, ticks);
     }
     return MAX(least, 1);
 }
