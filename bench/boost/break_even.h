@@ -9,6 +9,7 @@ struct boost_costs {
         fall_us; // linear changes of speed that lose and gain as much work as the real ones
     double base_watts, rest_watts,
         boost_watts; // with the owner in that state and the others at rest
+    double fall_watts; // the extra power of a waiter whose clock is still up
 };
 
 // Each is a section's length at the base frequency, or NaN if none is long enough.
@@ -28,7 +29,7 @@ static inline double energy_break_even_us(const struct boost_costs *costs)
     double extra_uj =
         costs->rest_watts * costs->up_us +
         (costs->rest_watts - boost_uj_per_cycle * costs->rest_mhz) * costs->ramp_us / 2 +
-        (costs->boost_watts - costs->rest_watts) * (costs->down_us + costs->fall_us / 2);
+        costs->fall_watts * (costs->down_us + costs->fall_us / 2);
     double saved_watts = costs->base_watts - boost_uj_per_cycle * costs->base_mhz;
     if (!(saved_watts > 0))
         return __builtin_nan("");

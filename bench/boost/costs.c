@@ -69,6 +69,8 @@ static double linear_us(const struct changes *changes, double from_mhz, double t
     return median(us, SAMPLES);
 }
 
+#define NOBODY (~0U)
+
 struct reading {
     const struct stage *stage;
     unsigned working;
@@ -93,8 +95,8 @@ static void draw_power(void *argument)
     spend(reading, COUNTER_STEPS_US);
 }
 
-// The packages' power while one processor works in a state.
-static double watts_in(struct stage *stage, unsigned cpu, const struct value *state)
+// The packages' power while one processor is in a state, working or waiting.
+static double watts_in(struct stage *stage, unsigned cpu, const struct value *state, bool works)
 {
     struct window *window = &stage->window;
     unsigned count = 0,
@@ -104,7 +106,7 @@ static double watts_in(struct stage *stage, unsigned cpu, const struct value *st
     for (unsigned other = 0; other < machine.cpu_count; other++)
         if (window->roles[other] != ROLE_IDLE)
             awake[count++] = other;
-    struct reading reading = {stage, cpu, energy_meter_new(window->cpus, window->cpu_count)};
+    struct reading reading = {stage, works ? cpu : NOBODY, energy_meter_new(window->cpus, window->cpu_count)};
     double watts = __builtin_nan("");
     if (reading.meter && trial_run_on(window->trial, awake, count, draw_power, &reading, COSTS_US))
         watts = energy_meter_watts(reading.meter, ENERGY_PACKAGE);
@@ -116,16 +118,24 @@ static void measure_power(struct stage *stage, struct boost_costs *costs)
 {
     static const struct value base = {.text = "base", .kind = PSTATE_BASE};
     const struct trial *trial = stage->window.trial;
-    costs->base_watts = costs->rest_watts = costs->boost_watts = __builtin_nan("");
+    costs->base_watts = costs->rest_watts = costs->boost_watts = costs->fall_watts = __builtin_nan("");
     if (__builtin_isnan(trial_metric(trial, "watts")))
         return;
-    bool moves = stage->strategy == STRATEGY_MGRT;
-    unsigned cpu = moves ? stage->actors->partner->cpu : stage->actors->cpu;
-    costs->boost_watts = watts_in(stage, cpu, trial_value(trial, "boost_pstate"));
-    // The processor that owners move to never rests.
-    costs->rest_watts =
-        moves ? costs->boost_watts : watts_in(stage, cpu, trial_value(trial, "rest_pstate"));
-    costs->base_watts = watts_in(stage, stage->actors->cpu, &base);
+    const struct value *boost = trial_value(trial, "boost_pstate");
+    const struct value *rest = trial_value(trial, "rest_pstate");
+    unsigned cpu = stage->actors->cpu;
+    if (stage->strategy == STRATEGY_MGRT) {
+        // The processor that owners move to never rests.
+        costs->rest_watts = watts_in(stage, stage->actors->partner->cpu, boost, true);
+        costs->boost_watts = costs->rest_watts;
+        costs->fall_watts = 0;
+    } else {
+        costs->boost_watts = watts_in(stage, cpu, boost, true);
+        costs->fall_watts = watts_in(stage, cpu, boost, false);
+        costs->fall_watts -= watts_in(stage, cpu, rest, false);
+        costs->rest_watts = watts_in(stage, cpu, rest, true);
+    }
+    costs->base_watts = watts_in(stage, cpu, &base, true);
 }
 
 bool costs_measure(struct stage *stage, struct boost_costs *costs)

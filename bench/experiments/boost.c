@@ -49,6 +49,7 @@ static void predict(const struct stage *stage, const struct boost_costs *costs, 
     trial_set(trial, "base_watts", costs->base_watts);
     trial_set(trial, "rest_watts", costs->rest_watts);
     trial_set(trial, "boost_watts", costs->boost_watts);
+    trial_set(trial, "fall_watts", costs->fall_watts);
     trial_set(trial, "cycles_per_nj_to_beat", costs->base_mhz / costs->base_watts / 1e3);
     if (__builtin_isnan(costs->ramp_us))
         return;
@@ -147,6 +148,7 @@ static const struct metric metrics[] = {
      "Power with the owner at the base frequency, the others at rest"},
     {"rest_watts", METRIC_REAL, "W", "Power before the owner has its boost"},
     {"boost_watts", METRIC_REAL, "W", "Power once it has"},
+    {"fall_watts", METRIC_REAL, "W", "The extra power of a waiter whose clock is still up"},
     {0},
 };
 

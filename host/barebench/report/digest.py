@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from barebench.report import details, trust
+from barebench.report.break_even import break_even_table
 from barebench.report.findings import findings_table
 from barebench.report.study import load_study, published_table
 from barebench.report.table import Table
@@ -29,6 +30,7 @@ class Digest:
         self.baselines = [Baseline.of_plan(sweep, results) for sweep in self.sweeps]
         self.findings = present(findings_table(base.sweep, base) for base in self.baselines)
         self.verdicts = present(map(details.verdict_table, self.sweeps))
+        self.break_evens = present(map(break_even_table, self.sweeps))
         self.percentiles = [t for sweep in self.sweeps for t in details.percentile_tables(sweep)]
         self.not_run = present([details.not_run_table(self.sweeps)])
         self.boots = trust.boots_table(self.sweeps)

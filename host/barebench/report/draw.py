@@ -320,3 +320,31 @@ def trace(figure: Figure, y_label: str, values: Sequence[float]) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     _value_axis(axes, "y", list(values))
     axes.set(xlabel="index", ylabel=one_line(y_label))
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """A curve over a positive x, and where it is expected to reach a level. NaN: none."""
+
+    label: str
+    dots: dict[float, Dot]
+    level: float
+    expected_x: float
+
+
+def crossings(figure: Figure, axis_labels: tuple[str, str], curves: list[Crossing]) -> None:
+    axes = figure.subplots()
+    axes.set(xscale="log", xlabel=one_line(axis_labels[0]), ylabel=_short(axis_labels[1], 32))
+    for level in {float(f"{curve.level:.3g}"): curve.level for curve in curves}.values():
+        if level > 0:
+            axes.axhline(level, color="#555555", lw=0.7, ls="--")
+    handles = []
+    for curve, style in zip(curves, _styles(len(curves)), strict=True):
+        at = sorted(curve.dots)
+        handles.append(_draw_dots(axes, at, [curve.dots[x] for x in at], style, upright=True))
+        if curve.expected_x > 0 and curve.level > 0:
+            stem = [curve.expected_x] * 2, [0, curve.level]
+            axes.plot(*stem, color=style["color"], lw=0.9, ls=":", marker=6, ms=5, markevery=[1])
+    _logarithmic(axes.xaxis, *axes.get_xlim())
+    _value_axis(axes, "y", [0, *(dot.value for curve in curves for dot in curve.dots.values())])
+    _legend(figure, handles, [curve.label for curve in curves])

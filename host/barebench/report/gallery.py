@@ -7,9 +7,11 @@ from pathlib import Path
 
 from barebench.errors import RunError
 from barebench.report import charts, ratio_charts, text
+from barebench.report.break_even_charts import break_even_charts
 from barebench.report.figure import Chart, inline_svg, save
 from barebench.report.study import Study
 from barebench.stats.baseline import Baseline
+from barebench.stats.crossing import has_level
 
 # A chart takes a moment to draw, and a page of hundreds helps nobody.
 MOST_CHARTS_IN_GROUP = 12
@@ -35,7 +37,9 @@ def groups(baseline: Baseline, study: Study | None) -> list[Group]:
     found = [Group("the study's charts", of_study, most=MOST_STUDY_CHARTS)]
     for metric in sweep.headline_metrics if sweep.experiment.chart_metrics else ():
         name = text.metric_name(metric)
-        if sweep.has(metric):
+        if has_level(sweep, metric) and (crossed := list(break_even_charts(sweep, metric))):
+            found.append(Group(metric, crossed))
+        elif sweep.has(metric):
             found.append(Group(name, list(charts.metric_charts(sweep, metric))))
         else:
             found.append(Group(name, note=f"There is no chart of {name}: it was not measured."))

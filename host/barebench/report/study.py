@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from barebench.report import text
+from barebench.report.break_even import measured_cell
 from barebench.report.details import estimate_cell, ratio_cell
 from barebench.report.table import Cell, Table
 from barebench.stats.baseline import Baseline
+from barebench.stats.crossing import curves
 from barebench.stats.intervals import Ratio
 from barebench.stats.points import Point, Sweep, group
 from barebench.stats.values import meaning, order
@@ -74,6 +76,7 @@ class PublishedFigure:
     note: str = ""
     percentile: float = 0.5  # of a histogram
     as_ratio: bool = False  # written 0.55, and not -45%
+    crossing: bool = False  # the figure is the metric's break-even length, in µs
 
 
 @dataclass(frozen=True)
@@ -161,6 +164,17 @@ def _measured(figure: PublishedFigure, baseline: Baseline, point: Point) -> Cell
     return Cell("baseline not run" if lacks_baseline else "not measured", tone="dim")
 
 
+def _crossings(figure: PublishedFigure, sweep: Sweep) -> list[tuple[str, Cell]]:
+    names = [n for n in figure.selection.open_params(sweep) if n != sweep.experiment.chart_x]
+    points = figure.selection.points(sweep)
+    found = [
+        (text.label(next(iter(curve.points.values())).params, names), measured_cell(curve))
+        for curve in curves(sweep, points, figure.metric)
+    ]
+    not_ok = [row for point in points for row in point.not_ok][:1]
+    return found or [("", Cell(row.status, notes=(row.reason,), tone="dim")) for row in not_ok]
+
+
 def published_table(study: Study, sweeps: list[Sweep]) -> Table:
     table = Table(
         f"Beside the published figures: {study.title}",
@@ -178,6 +192,9 @@ def published_table(study: Study, sweeps: list[Sweep]) -> Table:
                 (text.label(point.params, names), _measured(figure, baseline, point))
                 for point in figure.selection.points(sweep)
             ]
+            if figure.crossing:
+                measured = _crossings(figure, sweep)
+        unit = "µs" if figure.crossing else unit
         for where, here in measured or [("", Cell("not run", tone="dim"))]:
             table.rows.append(
                 [

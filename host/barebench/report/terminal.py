@@ -72,6 +72,8 @@ def print_summary(results: Results, console: Console) -> None:
         print_table(console, table, MOST_PERCENTILE_ROWS)
     for table in digest.not_run:
         print_table(console, table, MOST_POINTS)
+    for table in digest.break_evens:
+        print_table(console, table, MOST_POINTS)
     for table in digest.findings:
         print_table(console, table, MOST_SCENARIOS)
     for table in digest.published:

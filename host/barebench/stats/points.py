@@ -21,8 +21,8 @@ MACHINE = "machine"
 # What a user is given. Any other parameter is a setting, which the user may choose.
 SCENARIO_PARAMS = frozenset(
     {MACHINE, "threads", "placement", "cs", "ncs", "lines", "reads", "duration"}
-    | {"workload", "timeslice", "profile", "sample_every", "settle"}
     | {"benchmark", "iterations", "access", "fence", "cache", "timing"}
+    | {"workload", "timeslice", "profile", "sample_every", "settle", "set_size", "release_every"}
 )
 _MACHINE_IDENTITY = ("platform", "brand", "family", "model", "threads", "cores", "packages")
 _PRECISION = re.compile(r"\bprecision=(?!none\b)", re.IGNORECASE)
