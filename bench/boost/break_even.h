@@ -8,7 +8,7 @@ struct boost_costs {
     double ramp_us,
         fall_us; // linear changes of speed that lose and gain as much work as the real ones
     double base_watts, rest_watts,
-        boost_watts; // with the owner in that state and the others at rest
+        boost_watts;   // with the owner in that state and the others at rest
     double fall_watts; // the extra power of a waiter whose clock is still up
 };
 

@@ -106,7 +106,8 @@ static double watts_in(struct stage *stage, unsigned cpu, const struct value *st
     for (unsigned other = 0; other < machine.cpu_count; other++)
         if (window->roles[other] != ROLE_IDLE)
             awake[count++] = other;
-    struct reading reading = {stage, works ? cpu : NOBODY, energy_meter_new(window->cpus, window->cpu_count)};
+    struct reading reading = {stage, works ? cpu : NOBODY,
+                              energy_meter_new(window->cpus, window->cpu_count)};
     double watts = __builtin_nan("");
     if (reading.meter && trial_run_on(window->trial, awake, count, draw_power, &reading, COSTS_US))
         watts = energy_meter_watts(reading.meter, ENERGY_PACKAGE);
@@ -118,7 +119,8 @@ static void measure_power(struct stage *stage, struct boost_costs *costs)
 {
     static const struct value base = {.text = "base", .kind = PSTATE_BASE};
     const struct trial *trial = stage->window.trial;
-    costs->base_watts = costs->rest_watts = costs->boost_watts = costs->fall_watts = __builtin_nan("");
+    costs->base_watts = costs->rest_watts = costs->boost_watts = costs->fall_watts =
+        __builtin_nan("");
     if (__builtin_isnan(trial_metric(trial, "watts")))
         return;
     const struct value *boost = trial_value(trial, "boost_pstate");

@@ -68,8 +68,12 @@ def test_the_energy_break_even_is_where_the_measured_energy_crosses(plants):
 
 
 def test_a_boost_that_costs_more_energy_than_it_saves_has_no_break_even():
-    (row,) = run("haswell-2s", "boost placement=cores cs=1ms duration=50ms", core_dynamic_w=100,
-                 power_exponent=4)
+    (row,) = run(
+        "haswell-2s",
+        "boost placement=cores cs=1ms duration=50ms",
+        core_dynamic_w=100,
+        power_exponent=4,
+    )
     assert row["cycles_per_nj"] < row["cycles_per_nj_to_beat"]
     assert "cycles_per_nj_break_even_us" not in row
     assert row["cs_mhz_break_even_us"] > 0

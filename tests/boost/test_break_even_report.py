@@ -41,7 +41,7 @@ def test_the_report_sets_the_prediction_beside_the_measurement(barebench, tmp_pa
         tmp_path / "out" / "report.html"
     ).read_text(encoding="utf-8")
 
-    digest = Digest(read_results([tmp_path / "out"]))
+    digest = Digest(read_results(tmp_path / "out"))
     cells = {(row[0].text, row[1].text): row[3:] for row in digest.break_evens[0].rows}
     for metric in ("cs_mhz", "cycles_per_nj"):
         predicted, measured = cells["strategy=ownr", metric]
@@ -65,7 +65,7 @@ def test_the_plan_fills_every_published_figure(barebench, tmp_path):
     on = f"model:{DUMPS / 'amd-15h.txt'}"
     done = barebench("run", "turbo", "--on", on, "-o", "out", *(f"--set={s}" for s in settings))
     assert done.status == 0, done.err
-    rows = Digest(read_results([tmp_path / "out"])).published[0].rows
+    rows = Digest(read_results(tmp_path / "out")).published[0].rows
     # Family 15h has no energy counter.
     lacking = [row for row in rows if row[2].value is None and row[1].text != "power"]
     assert not [(row[0].text, row[2].text) for row in lacking]

@@ -54,7 +54,8 @@ def test_threads_that_share_a_processor_get_no_counters():
 
 
 def test_an_event_that_the_processor_lacks_is_skipped():
-    (row,) = model_rows("amd-15h", "run barriers profile=on profile_event=rtm-aborts repeat=1 "
-                        "ncs=10us duration=1ms")
+    (row,) = model_rows(
+        "amd-15h", "run barriers profile=on profile_event=rtm-aborts repeat=1 ncs=10us duration=1ms"
+    )
     assert row["status"] == "skipped"
     assert "rtm-aborts" in row["reason"]

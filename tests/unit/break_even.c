@@ -16,7 +16,8 @@ static double predicted_us(double rest_mhz, double boost_mhz, double up, double 
 
 int main(void)
 {
-    CHECK(__builtin_fabs(predicted_us(1400, 4000, 1884, 226988, 23203) * TICKS_PER_US - 436648) < 1);
+    CHECK(__builtin_fabs(predicted_us(1400, 4000, 1884, 226988, 23203) * TICKS_PER_US - 436648) <
+          1);
     CHECK(__builtin_fabs(predicted_us(3100, 3400, 974, 94642, 24574) - 84) < 0.5);
     CHECK(__builtin_isnan(predicted_us(1400, 3100, 1884, 226988, 23203)));
     return 0;

@@ -15,6 +15,7 @@ _METRIC_NAMES = {
     "joules": "energy",
     "watts": "power",
     "mhz": "frequency",
+    "cs_mhz": "frequency in sections",
 }
 # The values of these say what they are.
 _BARE_PARAMS = frozenset({"lock", "wait", MACHINE})
