@@ -181,8 +181,10 @@ static bool prepare_switches(struct stage *stage, struct trial *trial)
             journal_queue(cpu, (struct msr_change){.msr = boost.changes[k].msr});
     }
     struct switches *switches = trial_alloc(trial, ANY_NODE, count * sizeof *switches);
-    const struct state_switch **up = trial_alloc(trial, ANY_NODE, machine.cpu_count * sizeof *up);
-    const struct state_switch **down = trial_alloc(trial, ANY_NODE, machine.cpu_count * sizeof *up);
+    const struct state_switch **up =
+        trial_alloc(trial, ANY_NODE, machine.cpu_count * sizeof(void *));
+    const struct state_switch **down =
+        trial_alloc(trial, ANY_NODE, machine.cpu_count * sizeof(void *));
     if (!switches || !up || !down || !stage_hold_still(stage, EVERY_CPU, NULL))
         return false;
     for (unsigned i = 0; i < count; i++) {

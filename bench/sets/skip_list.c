@@ -30,7 +30,8 @@ ALWAYS_INLINE bool operate(const struct set *set, struct tx *tx, enum set_op op,
 {
     uint64_t key = key_for(node), at = 0;
     word_t *links = set->roots, *before[LEVELS];
-    for (unsigned level = levels_of(set); level-- > 0;) {
+    unsigned levels = levels_of(set);
+    for (unsigned level = levels; level-- > 0;) {
         while ((at = tx_read(tx, &links[level])) && key_of(set, at) < key)
             links = links_of(set, at);
         before[level] = &links[level];
@@ -39,7 +40,7 @@ ALWAYS_INLINE bool operate(const struct set *set, struct tx *tx, enum set_op op,
     if (!done || op == SET_FIND)
         return done;
     word_t *own = links_of(set, node);
-    for (unsigned level = 0; level < levels_of(set) && level < height_of(set, key); level++) {
+    for (unsigned level = 0; level < levels && level < height_of(set, key); level++) {
         if (op == SET_INSERT)
             tx_write(tx, &own[level], tx_read(tx, before[level]));
         tx_write(tx, before[level], op == SET_INSERT ? node : tx_read(tx, &own[level]));
