@@ -30,7 +30,7 @@ static void begin_named(const char *type, const char *name, const char *help)
 
 void describe_experiment(const struct experiment *experiment)
 {
-    static const char *const kinds[] = {"real", "count", "text", "series", "histogram"};
+    static const char *const kinds[] = {"real", "count", "text", "series", "histogram", "matrix"};
     begin_named("experiment", experiment->name, experiment->help);
     record_text("needs", experiment->needs);
     record_text("chart_x", experiment->chart_x);

@@ -11,6 +11,7 @@ enum metric_kind {
     METRIC_TEXT,
     METRIC_SERIES,    // counts, one for each thread, processor or sample
     METRIC_HISTOGRAM, // pairs: a bucket's lower bound, then its count
+    METRIC_MATRIX,    // n labels, then n rows of n counts; 0 is not measured
 };
 
 // Arrays of these end with an entry that has no name.

@@ -151,7 +151,7 @@ bool placement_fill(struct trial *trial, const unsigned **cpus, unsigned *count)
             order[i] = bits(keys[i], 15, 0);
     }
     *cpus = order;
-    *count = MIN(size, trial_number(trial, "threads"));
+    *count = trial_declares(trial, "threads") ? MIN(size, trial_number(trial, "threads")) : size;
     for (unsigned i = 0; i < *count; i++)
         if (order[i] >= machine.cpu_count)
             return trial_skip(trial, "this machine has no processor %u, only 0 to %u", order[i],

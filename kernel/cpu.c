@@ -51,12 +51,15 @@ static void load_segments(struct cpu *cpu)
     cpu->tss.io_map_base = sizeof cpu->tss;
     cpu->gdt[SELECTOR_CODE / 8] = UINT64_C(0x00AF9B000000FFFF);
     cpu->gdt[SELECTOR_DATA / 8] = UINT64_C(0x00CF93000000FFFF);
+    cpu->gdt[SELECTOR_USER_DATA / 8] = UINT64_C(0x00CFF3000000FFFF);
+    cpu->gdt[SELECTOR_USER_CODE / 8] = UINT64_C(0x00AFFB000000FFFF);
     cpu->gdt[SELECTOR_TSS / 8] =
         present_tss | (sizeof cpu->tss - 1) | bits(tss, 23, 0) << 16 | bits(tss, 31, 24) << 56;
     cpu->gdt[SELECTOR_TSS / 8 + 1] = tss >> 32;
     struct table_pointer gdt = {sizeof cpu->gdt - 1, cpu->gdt};
+    // An NMI's return to ring 3 would clear a GS of ring 0, and with it its base.
     __asm__ volatile("lgdt %0; ltr %w1; mov %2, %%fs; mov %2, %%gs" ::"m"(gdt), "r"(SELECTOR_TSS),
-                     "r"(SELECTOR_DATA)
+                     "r"(SELECTOR_USER_DATA)
                      : "memory");
     cpu->self = cpu;
     msr_write(IA32_GS_BASE, (uint64_t)cpu);

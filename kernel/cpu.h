@@ -5,6 +5,7 @@
 #include "platform/cpus.h"
 
 enum { SELECTOR_CODE = 0x08, SELECTOR_DATA = 0x10, SELECTOR_TSS = 0x18 };
+enum { SELECTOR_USER_DATA = 0x2B, SELECTOR_USER_CODE = 0x33 }; // for system_call.c
 
 // An NMI can come at any time, and a fault may mean that the stack is full.
 enum { IST_NONE, IST_NMI, IST_FAULT };
@@ -23,7 +24,7 @@ struct cpu {
     unsigned index, node;
     uint32_t apic_id;
     struct range stack;
-    uint64_t gdt[5];
+    uint64_t gdt[7];
     struct tss tss;
     uint64_t interrupts; // that barebench did not ask for
 

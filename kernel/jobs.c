@@ -108,6 +108,8 @@ static bool unwind(struct trap_frame *frame, struct cpu_stop stop)
     cpu->stop = stop;
     frame->rip = (uint64_t)call_unwound;
     frame->rsp = rsp;
+    frame->cs = SELECTOR_CODE; // the task may have been in ring 3
+    frame->ss = SELECTOR_DATA;
     frame->rflags = 0; // interrupts stay off until do_share has tidied up
     return true;
 }

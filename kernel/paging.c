@@ -8,10 +8,12 @@
 #include "platform/registers.h"
 
 #define PHYSICAL_WINDOW UINT64_C(0xFFFF800000000000)
+#define RING3_WINDOW UINT64_C(0x00007F8000000000)
 #define LARGE_PAGE_BYTES BIT(21)
 
 #define PTE_P BIT(0)
 #define PTE_RW BIT(1)
+#define PTE_US BIT(2)
 #define PTE_PWT BIT(3)
 #define PTE_PCD BIT(4)
 #define PTE_A BIT(5)
@@ -105,6 +107,17 @@ void *physical_map(uint64_t address, size_t bytes)
 void *paging_map_framebuffer(uint64_t address, size_t bytes)
 {
     return map_in_window(address, bytes, WRITE_COMBINING);
+}
+
+uint64_t paging_show_to_ring3(uint64_t address)
+{
+    static _Alignas(PAGE_BYTES) uint64_t tables[3][512];
+    const uint64_t flags = PTE_P | PTE_US | PTE_A;
+    tables[2][0] = align_down(address, PAGE_BYTES) | flags;
+    tables[1][0] = (uint64_t)tables[2] | flags;
+    tables[0][0] = (uint64_t)tables[1] | flags;
+    kernel_pml4[bits(RING3_WINDOW, 47, 39)] = (uint64_t)tables[0] | flags;
+    return RING3_WINDOW + address % PAGE_BYTES;
 }
 
 uint64_t paging_unmap(uint64_t address, uint64_t bytes)

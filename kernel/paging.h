@@ -1,6 +1,7 @@
 // One address space for all processors.
 //
 //     0x1000 ...           RAM at its own address; page 0 is absent, to catch NULL
+//     0x00007F8000000000   one page of code that ring 3 may run
 //     0xFFFF800000000000   physical_map's window
 //     0xFFFFC00000000000   stacks, with absent pages between them
 #pragma once
@@ -22,6 +23,10 @@ void *paging_map_framebuffer(uint64_t address, size_t bytes);
 
 // Small cached pages. False if there is no memory for a table.
 bool paging_map_pages(uint64_t address, uint64_t physical, uint64_t bytes);
+
+// Maps the kernel's page at `address` for ring 3, read-only, and gives the address there.
+// It is always the same page.
+uint64_t paging_show_to_ring3(uint64_t address);
 
 // Undoes paging_map_pages, between jobs, and returns the first page's physical address.
 uint64_t paging_unmap(uint64_t address, uint64_t bytes);

@@ -4,6 +4,7 @@
 #include "drivers/board/x86.h"
 #include "kernel/cpu.h"
 #include "kernel/jobs.h"
+#include "kernel/overflow.h"
 #include "kernel/panic.h"
 #include "kernel/timer.h"
 
@@ -118,6 +119,8 @@ void trap_handle(struct trap_frame *frame)
         handle_exception(frame);
     } else if (frame->vector == VECTOR_TIMER) {
         handle_timer(frame);
+    } else if (frame->vector == VECTOR_OVERFLOW) {
+        overflow_take_interrupt();
     } else {
         // A spurious interrupt needs no EOI, but takes no harm: no other one is in service.
         apic_end_interrupt();

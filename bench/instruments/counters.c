@@ -1,9 +1,8 @@
 // event1 to event3: performance events, counted on the workers over the window.
 #include "bench/instruments/counters.h"
 
-#include <string.h>
-
 #include "bench/instruments/ranks.h"
+#include "bench/scan.h"
 #include "bench/window.h"
 #include "platform/machine.h"
 
@@ -13,16 +12,8 @@
 // As perf writes it: r, then the select register's bits in hexadecimal.
 static bool scan_raw(const char *item, uint64_t *code)
 {
-    static const char digits[] = "0123456789abcdef";
-    if (item[0] != 'r' || !item[1] || strlen(item) > 1 + RAW_DIGITS_MAX)
-        return false;
-    for (const char *at = item + 1; *at; at++) {
-        const char *digit = strchr(digits, *at);
-        if (!digit)
-            return false;
-        *code = *code << 4 | (uint64_t)(digit - digits);
-    }
-    return true;
+    const char *at = item + 1;
+    return *item == 'r' && scan_digits(&at, 16, RAW_DIGITS_MAX, code) && !*at;
 }
 
 static bool read_event(const struct param *param, const char *item, struct value_list *list)

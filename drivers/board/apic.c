@@ -179,3 +179,8 @@ uint32_t apic_timer_count(void)
 {
     return apic_read(APIC_CURRENT_COUNT);
 }
+
+void apic_set_performance_interrupt(bool enabled)
+{
+    apic_write(APIC_LVT_PERFORMANCE, VECTOR_OVERFLOW | (enabled ? 0 : LVT_MASKED));
+}

@@ -7,7 +7,7 @@
 #define APIC_DELIVERY_SMI 2 // in bits 10:8 of a local or an I/O APIC's entry
 #define APIC_TIMER_DIVISOR 128
 
-enum { VECTOR_WAKE = 0xE0, VECTOR_TIMER = 0xF0, VECTOR_SPURIOUS = 0xFF };
+enum { VECTOR_WAKE = 0xE0, VECTOR_OVERFLOW = 0xE8, VECTOR_TIMER = 0xF0, VECTOR_SPURIOUS = 0xFF };
 
 // Delivery modes of the interrupt command register. A plain vector is a fixed interrupt.
 enum { IPI_NMI = 0x400, IPI_STARTUP = 0x600 };
@@ -28,3 +28,6 @@ void apic_send_init(uint32_t destination);
 // One shot, at the bus clock or divided by APIC_TIMER_DIVISOR. A count of 0 stops it.
 void apic_timer_start(uint32_t count, bool divided);
 uint32_t apic_timer_count(void);
+
+// Lets a performance counter's overflow raise VECTOR_OVERFLOW, or masks that.
+void apic_set_performance_interrupt(bool enabled);

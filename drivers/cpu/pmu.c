@@ -5,17 +5,21 @@
 #include "drivers/cpu/visit.h"
 #include "platform/machine.h"
 #include "platform/ops.h"
+#include "platform/overflow.h"
 
 #define IA32_PMC0 0xC1
 #define IA32_PERFEVTSEL0 0x186
 #define IA32_FIXED_CTR0 0x309
 #define IA32_FIXED_CTR_CTRL 0x38D
 #define IA32_PERF_GLOBAL_CTRL 0x38F
+#define IA32_PERF_GLOBAL_OVF_CTRL 0x390
 #define MSR_AMD_LEGACY_PERF_CTL0 0xC0010000
 #define MSR_AMD_LEGACY_PERF_CTR0 0xC0010004
 #define MSR_AMD_PERF_CTL0 0xC0010200
 #define MSR_AMD_PERF_GLOBAL_CTL 0xC0000301
+#define MSR_AMD_PERF_GLOBAL_STATUS_CLR 0xC0000302
 
+#define PERFEVTSEL_INT BIT(20)
 #define PERFEVTSEL_USR_OS_EN (BIT(16) | BIT(17) | BIT(22))
 #define FIXED_CTRL_USR_OS 3
 #define GLOBAL_FIXED0 32
@@ -26,7 +30,7 @@ static struct {
     bool probed;
     const char *absent;
     unsigned programmable, fixed, width, fixed_width;
-    uint32_t select0, counter0, stride, global_control;
+    uint32_t select0, counter0, stride, global_control, overflow_clear;
     unsigned claimed; // programmable counters
 } pmu;
 
@@ -46,6 +50,7 @@ static void describe_intel(void)
     pmu.fixed = MIN(bits(leaf.edx, 4, 0), FIXED_COUNTERS);
     pmu.fixed_width = bits(leaf.edx, 12, 5);
     pmu.global_control = IA32_PERF_GLOBAL_CTRL;
+    pmu.overflow_clear = IA32_PERF_GLOBAL_OVF_CTRL;
 }
 
 static void describe_amd(void)
@@ -57,8 +62,10 @@ static void describe_amd(void)
     pmu.select0 = extended ? MSR_AMD_PERF_CTL0 : MSR_AMD_LEGACY_PERF_CTL0;
     pmu.counter0 = extended ? MSR_AMD_PERF_CTL0 + 1 : MSR_AMD_LEGACY_PERF_CTR0;
     pmu.stride = extended ? 2 : 1;
-    if (cpuid(0x80000022, 0).eax & BIT(0))
+    if (cpuid(0x80000022, 0).eax & BIT(0)) {
         pmu.global_control = MSR_AMD_PERF_GLOBAL_CTL;
+        pmu.overflow_clear = MSR_AMD_PERF_GLOBAL_STATUS_CLR;
+    }
 }
 
 static const char *start(const struct pmu_counter *counter, struct msr_change control)
@@ -141,6 +148,21 @@ uint64_t pmu_read(const struct pmu_counter *counter)
     if (counter->msr)
         msr_read(counter->msr, &count);
     return count & counter->mask;
+}
+
+void pmu_arm(const struct pmu_counter *counter, uint32_t events, void (*handler)(void))
+{
+    msr_write(counter->msr, -(uint64_t)events & counter->mask);
+    cpu_await_overflow(handler);
+    msr_write(counter->select_msr, counter->select | PERFEVTSEL_INT);
+}
+
+void pmu_disarm(const struct pmu_counter *counter)
+{
+    msr_write(counter->select_msr, counter->select);
+    cpu_await_overflow(NULL);
+    if (pmu.overflow_clear)
+        msr_write(pmu.overflow_clear, counter->global_bit);
 }
 
 void pmu_forget_claims(void)

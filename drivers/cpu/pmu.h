@@ -57,5 +57,15 @@ static inline uint64_t pmu_since(const struct pmu_counter *counter, uint64_t ear
     return (pmu_read(counter) - earlier) & counter->mask;
 }
 
+// Errata of several models ask for no shorter period.
+#define PMU_LEAST_PERIOD 128
+
+// Inside a task, for a programmable counter: calls the handler once, as
+// platform/overflow.h says, after `events` more (fewer than 2^31). It resets the count.
+void pmu_arm(const struct pmu_counter *counter, uint32_t events, void (*handler)(void));
+
+// The counter counts on. The handler calls this, and so does a task that is still armed at its end.
+void pmu_disarm(const struct pmu_counter *counter);
+
 // For power_restore, once the journal has put the registers back.
 void pmu_forget_claims(void);

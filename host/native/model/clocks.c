@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "host/native/model/energy.h"
+#include "host/native/model/license.h"
 #include "host/native/model/part.h"
 #include "host/native/model/plants.h"
 #include "host/native/model/timeline.h"
@@ -31,10 +32,11 @@ static void set_speed(struct core *core, double duty, double forced_idle)
     core->forced_idle = forced_idle;
     // Thermal throttling takes the place of the duty cycle that software asked for.
     double running = (core->package->throttled ? plants.throttle_duty : duty) * (1 - forced_idle);
-    core->mhz = core->clock->mhz * running;
+    double clock_mhz = core->clock->mhz - license_offset_mhz(core);
+    core->mhz = clock_mhz * running;
     core->ps_per_cycle = 1e6 / core->mhz;
-    core->dynamic_w = plants.core_dynamic_w * running *
-                      pow(core->clock->mhz / part.base_mhz, plants.power_exponent);
+    core->dynamic_w =
+        plants.core_dynamic_w * running * pow(clock_mhz / part.base_mhz, plants.power_exponent);
     energy_update_core(core);
     for (struct thread *thread = core->threads; thread; thread = thread->next_in_core)
         timeline_resume_work(thread);
@@ -71,8 +73,11 @@ static double highest_request(const struct clock *clock)
 static void grant(void *owner)
 {
     struct clock *clock = owner;
+    double old_mhz = clock->mhz;
     clock->granted_mhz = highest_request(clock);
     apply_limit(clock);
+    if (plants.pstate_halt_ns > 0 && old_mhz > 0 && clock->mhz != old_mhz)
+        timeline_stall(ps_from_ns(plants.pstate_halt_ns));
 }
 
 void clocks_note_request(struct thread *thread)

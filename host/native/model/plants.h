@@ -9,7 +9,18 @@
 // size, and describe no real processor.
 #define NUMERIC_PLANTS(PLANT) \
     PLANT(pstate_latency_ns, 20000, 0, 1e10) \
+    PLANT(pstate_halt_ns, 0, 0, 1e10) \
     PLANT(duty_latency_ns, 2000, 0, 1e10) \
+    PLANT(syscall_cycles, 150, 0, 1e9) \
+    PLANT(license1_ns, 0, 0, 1e10) \
+    PLANT(license1_256_ns, 0, 0, 1e10) \
+    PLANT(license2_ns, 0, 0, 1e10) \
+    PLANT(license_hold_ns, 1000000, 1000, 1e10) \
+    PLANT(license_throttle_ns, 0, 0, 1e10) \
+    PLANT(license1_mhz, 200, 0, 1e5) \
+    PLANT(license2_mhz, 500, 0, 1e5) \
+    PLANT(license1_instructions, 1, 1, 1e9) \
+    PLANT(license2_instructions, 1, 1, 1e9) \
     PLANT(wake_c0_ns, 100, 0, 1e10) \
     PLANT(wake_c1_ns, 1000, 0, 1e10) \
     PLANT(wake_c1e_ns, 5000, 0, 1e10) \

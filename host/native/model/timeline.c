@@ -23,7 +23,7 @@ void timeline_init(void)
 {
     queue_init(&ready, model.thread_count);
     queue_init(&timers,
-               model.core_count + model.clock_count + model.package_count + MACHINE_TIMERS);
+               2 * model.core_count + model.clock_count + model.package_count + MACHINE_TIMERS);
     EACH_THREAD (thread)
         thread->resume.owner = thread;
     timeline_clear();

@@ -1,0 +1,130 @@
+// The frequency at which cores settle under each class of instruction.
+#include "bench/frequency/trace.h"
+#include "bench/frequency/vector_code.h"
+#include "bench/order.h"
+#include "bench/window.h"
+#include "drivers/cpu/pmu.h"
+#include "platform/cpus.h"
+
+#define RUN_CYCLES 100000
+#define PROBE_CYCLES 4000
+#define PROBES_KEPT 255 // the latest, when the frequency is steady
+#define LEVELS 2
+
+static const char *const classes[] = {"scalar",    "light-256", "heavy-256",
+                                      "light-512", "heavy-512", NULL};
+static const struct vector_code codes[] = {
+    {0},
+    {VPADDSW, 256, true},
+    {VFMADDSUB132PD, 256, true},
+    {VPADDSW, 512, true},
+    {VFMADDSUB132PD, 512, true},
+};
+
+struct tally {
+    OWN_LINE uint64_t instructions;
+    uint64_t probes, level_cycles[LEVELS], cycles;
+    double mhz[PROBES_KEPT];
+};
+
+struct steady {
+    const struct vector_code *code;
+    struct pmu_counter levels[LEVELS], cycles;
+    struct tally *tallies;
+};
+
+static void load(void *argument, const struct spell *spell)
+{
+    const struct steady *steady = argument;
+    struct tally *tally = &steady->tallies[spell->worker];
+    uint64_t count = steady->code->width ? vector_count_for(steady->code, RUN_CYCLES) : RUN_CYCLES;
+    uint64_t cycles = pmu_read(&steady->cycles), level_cycles[LEVELS];
+    for (unsigned level = 0; level < LEVELS; level++)
+        level_cycles[level] = pmu_read(&steady->levels[level]);
+    do {
+        if (steady->code->width)
+            vector_execute(steady->code, count);
+        else
+            cpu_work(1, count);
+        tally->instructions += count;
+        tally->mhz[tally->probes++ % PROBES_KEPT] = trace_clock_mhz(PROBE_CYCLES);
+    } while (cpu_tsc() < spell->deadline);
+    for (unsigned level = 0; level < LEVELS; level++)
+        tally->level_cycles[level] += pmu_since(&steady->levels[level], level_cycles[level]);
+    tally->cycles += pmu_since(&steady->cycles, cycles);
+    if (!spell->measured)
+        *tally = (struct tally){0};
+}
+
+// Without the events their shares stay empty.
+static void claim_events(struct steady *steady)
+{
+    if (pmu_claim((struct pmu_event){PMU_LICENSE1}, &steady->levels[0]) ||
+        pmu_claim((struct pmu_event){PMU_LICENSE2}, &steady->levels[1]) ||
+        pmu_claim((struct pmu_event){PMU_CYCLES}, &steady->cycles))
+        steady->cycles = (struct pmu_counter){0};
+}
+
+static void report(const struct window *window, const struct steady *steady)
+{
+    struct trial *trial = window->trial;
+    double mhz = 0, instructions = 0, cycles = 0, level_cycles[LEVELS] = {0};
+    for (unsigned worker = 0; worker < window->cpu_count; worker++) {
+        struct tally *tally = &steady->tallies[worker];
+        mhz += median(tally->mhz, MIN(tally->probes, PROBES_KEPT));
+        instructions += (double)tally->instructions;
+        cycles += (double)tally->cycles;
+        for (unsigned level = 0; level < LEVELS; level++)
+            level_cycles[level] += (double)tally->level_cycles[level];
+    }
+    trial_set(trial, "work_mhz", mhz / window->cpu_count);
+    trial_set(trial, "instructions_per_s", instructions / window->seconds);
+    if (cycles > 0) {
+        trial_set(trial, "license1_share", level_cycles[0] / cycles);
+        trial_set(trial, "license2_share", level_cycles[1] / cycles);
+    }
+}
+
+static void run(struct trial *trial)
+{
+    struct steady steady = {.code = &codes[trial_number(trial, "class")]};
+    struct window window = {.trial = trial, .load = load, .argument = &steady, .overrun_us = 10000};
+    if ((steady.code->width && !vector_check(trial, *steady.code)) ||
+        !placement_choose(trial, &window.cpus, &window.cpu_count))
+        return;
+    steady.tallies = trial_alloc(trial, ANY_NODE, window.cpu_count * sizeof *steady.tallies);
+    if (steady.tallies && window_prepare(&window)) {
+        claim_events(&steady);
+        if (window_measure(&window))
+            report(&window, &steady);
+    }
+    window_finish(&window);
+}
+
+static const struct param params[] = {
+    {"class", &choice_type, "heavy-256",
+     "light is vpaddsw, and heavy vfmaddsub132pd; both unrolled", .choices = classes},
+    CORE_PLACEMENT_PARAM,
+    {"threads", &threads_type, "max", "How many processors run the code"},
+    {0},
+};
+
+static const struct metric metrics[] = {
+    {"work_mhz", METRIC_REAL, "MHz", "The workers' clock late in the window, by scalar probes"},
+    {"instructions_per_s", METRIC_REAL, "1/s", "Of the class, over all workers"},
+    {"license1_share", METRIC_REAL, "", "The share of the cycles at licence level 1"},
+    {"license2_share", METRIC_REAL, "", "The same for level 2"},
+    {0},
+};
+
+static const struct experiment avx_frequency = {
+    .name = "avx-frequency",
+    .help = "The steady frequency for each class of instruction and number of active cores",
+    .params = params,
+    .metrics = metrics,
+    .windowed = true,
+    .chart_x = "threads",
+    .chart_metrics = (const char *const[]){"work_mhz", "instructions_per_s", NULL},
+    .run = run,
+};
+REGISTER(experiments, avx_frequency);

@@ -1,0 +1,105 @@
+// What it takes to go from one duty cycle to another, and what the core then gets.
+#include "bench/frequency/lone_core.h"
+#include "bench/frequency/trace.h"
+#include "bench/frequency/transition.h"
+#include "bench/instruments/expectation.h"
+#include "bench/instruments/knobs.h"
+#include "bench/work.h"
+#include "drivers/cpu/duty.h"
+#include "drivers/cpu/topology.h"
+
+#define RAMP_NS 20000000 // for a processor that picks its own frequency
+
+static bool resolve(struct trial *trial, const char *name, unsigned *duty)
+{
+    const struct value *value = state_asked(trial, name);
+    if (!value)
+        return trial_skip(trial, "%s=none names no duty cycle", name);
+    *duty = value->number;
+    const char *problem = knob_duty_absent(value);
+    return !problem || trial_skip(trial, "%s=%s: %s", name, value->text, problem);
+}
+
+static void measure_full_clock(void *mhz, const struct spell *spell)
+{
+    (void)spell;
+    cpu_delay(ticks_from_ns(RAMP_NS), RELAX_NONE);
+    *(double *)mhz = work_measure_mhz();
+}
+
+static bool is_met(unsigned duty, double share)
+{
+    return __builtin_fabs(share - (double)duty / DUTY_FULL) <= DUTY_TOLERANCE;
+}
+
+static void measure(struct window *window, unsigned cpu, unsigned from, unsigned to)
+{
+    struct trial *trial = window->trial;
+    double full_mhz = 0;
+    window->argument = &full_mhz;
+    journal_queue(cpu, duty_change(DUTY_FULL));
+    if (!lone_core_apply(trial) || !window_pass(window, measure_full_clock, 2 * RAMP_NS))
+        return;
+    for (unsigned other = 0; other < machine.cpu_count; other++)
+        if (topology.cpus[other].core == topology.cpus[cpu].core)
+            journal_queue(other, duty_change(other == cpu ? from : duty_following(from, to)));
+    if (!lone_core_apply(trial))
+        return;
+
+    // The window's mean frequency mixes both duties. `pstate` is judged on the full clock instead.
+    expectation_judge_window(trial, cpu, machine.emulated ? __builtin_nan("") : full_mhz);
+    expectation_of(cpu, PHASE_RUN)->asks_clock = false;
+
+    struct msr_change wanted = duty_change(to);
+    struct state_switch change = transition_switch(cpu, &wanted, 1);
+    struct transition found;
+    if (!transition_run(window, OF_DUTY, &change, &found))
+        return;
+    trial_set(trial, "duty_percent", 100 * found.to_mhz / full_mhz);
+    if (machine.emulated)
+        trial_flag(trial, FLAG_UNCONFIRMED);
+    else if (!is_met(from, found.from_mhz / full_mhz) || !is_met(to, found.to_mhz / full_mhz))
+        trial_flag(trial, FLAG_UNMET);
+}
+
+static void run(struct trial *trial)
+{
+    struct window window = {.trial = trial};
+    unsigned cpu, from = 0, to = 0;
+    if (state_asked(trial, "duty"))
+        trial_skip(trial, "duty must be none: from_duty and to_duty set the duty cycle");
+    else if (resolve(trial, "from_duty", &from) && resolve(trial, "to_duty", &to) &&
+             lone_core_choose(&window, &cpu) && window_prepare(&window))
+        measure(&window, cpu, from, to);
+    window_finish(&window);
+}
+
+static const struct param params[] = {
+    {"from_duty", &duty_type, "100%", "The duty cycle before the request; `all` gives a matrix"},
+    {"to_duty", &duty_type, "50%", "The duty cycle that is asked for"},
+    CPU_PARAM,
+    SAMPLES_PARAM("100", "How many changes to time"),
+    WATCH_PARAM("2ms", "How long to wait for a change; it must be over in three quarters of that"),
+    {0},
+};
+
+static const struct metric metrics[] = {
+    TRANSITION_METRICS,
+    {"duty_percent", METRIC_REAL, "%", "The rate of work in to_duty, over that of the full clock"},
+    {0},
+};
+
+static const struct experiment duty_latency = {
+    .name = "duty-latency",
+    .help = "Times a change of duty cycle (T-state), and measures the duty that results",
+    .needs = "clock modulation",
+    .params = params,
+    .metrics = metrics,
+    .windowed = true,
+    .chart_x = "to_duty",
+    .chart_metrics =
+        (const char *const[]){"effect_us", "duty_percent", "request_ns", "syscall_ns", NULL},
+    .longest_us = transition_longest_us,
+    .run = run,
+};
+REGISTER(experiments, duty_latency);

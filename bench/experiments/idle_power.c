@@ -1,0 +1,135 @@
+// The power that processors draw while they wait for something that never comes.
+#include "bench/instruments/state_types.h"
+#include "bench/placement.h"
+#include "bench/window.h"
+#include "bench/work.h"
+#include "drivers/cpu/rapl.h"
+#include "platform/machine.h"
+
+#define WORK_NS 10000
+#define MWAITX_STAY_SHALLOW 0xF0
+#define MWAITX_TIMER BIT(1)
+
+enum way { WORK, SPIN, PAUSE, HLT, MWAIT, MWAITX, UMWAIT };
+static const char *const ways[] = {"work",  "spin",   "pause",  "hlt",
+                                   "mwait", "mwaitx", "umwait", NULL};
+
+struct alarm {
+    OWN_LINE word_t rings;
+};
+
+static struct {
+    enum way way;
+    struct idle_method method;
+    uint32_t umwait_operand;
+    struct alarm *alarms; // by processor
+} waiting;
+
+static void ring(void)
+{
+    cpu_set_tick(0, NULL);
+    word_add(&waiting.alarms[cpu_index()].rings, 1, RELAXED);
+}
+
+static void wait_once(const word_t *word, uint64_t ticks, uint64_t deadline)
+{
+    uint64_t seen = word_load(word, RELAXED);
+    switch (waiting.way) {
+    case WORK:
+        cpu_work(seen, work_cycles(WORK_NS));
+        break;
+    case SPIN:
+    case PAUSE:
+        // Many turns to each look at the clock, which draws power of its own.
+        for (unsigned turn = 0; turn < 64 && word_load(word, RELAXED) == seen; turn++)
+            cpu_spin_until(word, seen, waiting.way == PAUSE ? RELAX_PAUSE : RELAX_NONE, deadline);
+        break;
+    case MWAITX:
+        cpu_monitorx(word);
+        cpu_mwaitx(MWAITX_STAY_SHALLOW, MWAITX_TIMER, MIN(ticks, UINT32_MAX));
+        break;
+    case UMWAIT:
+        cpu_umonitor(word);
+        cpu_umwait(waiting.umwait_operand, deadline);
+        break;
+    default:
+        cpu_set_tick((uint64_t)(seconds_from_ticks(ticks) * 1e6) + 1, ring);
+        cpu_sleep_in(waiting.method, word, seen);
+    }
+}
+
+static void load(void *unused, const struct spell *spell)
+{
+    (void)unused;
+    const word_t *word = &waiting.alarms[cpu_index()].rings;
+    for (uint64_t now; (now = cpu_tsc()) < spell->deadline;)
+        wait_once(word, spell->deadline - now, spell->deadline);
+}
+
+static bool choose_way(struct trial *trial)
+{
+    waiting.way = trial_number(trial, "wait");
+    waiting.umwait_operand = 2 - trial_number(trial, "umwait_state");
+    if (waiting.way == MWAITX && !sleep_features.mwaitx)
+        return trial_skip(trial, "this processor has no MONITORX and MWAITX");
+    if (waiting.way == UMWAIT && !sleep_features.umwait)
+        return trial_skip(trial, "this processor has no UMONITOR and UMWAIT");
+    if (waiting.way != HLT && waiting.way != MWAIT)
+        return true;
+    if (!machine.privileged)
+        return trial_skip(trial, "the operating system decides how processors sleep");
+    const struct cstate *state =
+        waiting.way == HLT ? cstate_halt() : state_cstate(trial, trial_value(trial, "cstate"));
+    if (!state)
+        return false;
+    waiting.method = state->method;
+    return !cstate_is_deep(state) || cstates.timer_always_runs ||
+           trial_skip(trial, "this processor's timer stops in %s", cstate_text(state).text);
+}
+
+static void run(struct trial *trial)
+{
+    struct window window = {.trial = trial, .load = load};
+    waiting.alarms = trial_alloc(trial, ANY_NODE, machine.cpu_count * sizeof *waiting.alarms);
+    if (rapl.absent)
+        trial_skip(trial, "no energy counter: %s", rapl.absent);
+    else if (waiting.alarms && choose_way(trial) &&
+             placement_choose(trial, &window.cpus, &window.cpu_count) && window_prepare(&window))
+        window_measure(&window);
+    window_finish(&window);
+}
+
+static bool with_mwait(const struct trial *trial, const struct param *param)
+{
+    (void)param;
+    return trial_number(trial, "wait") == MWAIT;
+}
+
+static bool with_umwait(const struct trial *trial, const struct param *param)
+{
+    (void)param;
+    return trial_number(trial, "wait") == UMWAIT;
+}
+
+static const struct param params[] = {
+    {"wait", &choice_type, "pause", "The way of waiting; `work` computes, for comparison",
+     .choices = ways},
+    {"cstate", &cstate_type, "deepest", "The state of wait=mwait: 0x20, C6, deepest, all",
+     .applies = with_mwait},
+    {"umwait_state", &count_type, "2", "1 for C0.1, or 2 for the deeper C0.2", .min = 1, .max = 2,
+     .applies = with_umwait},
+    PLACEMENT_PARAMS,
+    {0},
+};
+
+static const struct experiment idle_power = {
+    .name = "idle-power",
+    .help = "Watts for each way of waiting, by the number of processors that wait",
+    .needs = "an energy counter",
+    .params = params,
+    .windowed = true,
+    .chart_x = "threads",
+    .chart_metrics = (const char *const[]){"watts", NULL},
+    .run = run,
+};
+REGISTER(experiments, idle_power);

@@ -1,0 +1,233 @@
+#include "bench/frequency/transition.h"
+
+#include "bench/frequency/trace.h"
+#include "bench/work.h"
+#include "drivers/cpu/journal.h"
+#include "drivers/cpu/processor.h"
+#include "platform/ops.h"
+#include "platform/random.h"
+#include "platform/system_call.h"
+
+#define IA32_PERF_STATUS 0x198
+#define MSR_AMD_PSTATE_STATUS 0xC0010063
+#define DEFAULT_WATCH_NS 1000000
+#define LEAST_HALT 1.5        // times a probe in the slower state
+#define WATCHES_PER_SAMPLE 16 // at most, in the slowest duty cycle
+#define FIELDS (sizeof(struct transition) / sizeof(double))
+
+// The fields of a transition, one after the other.
+union figures {
+    struct transition named;
+    double at[FIELDS];
+};
+
+struct probing {
+    struct state_switch change;
+    enum transition_kind kind;
+    uint64_t watch_ns, random;
+    bool from_ring3;
+    struct sampling sampling;
+    struct samples samples[FIELDS];
+};
+
+// A processor may grant requests only at regular moments. The random wait keeps
+// the samples from falling into step with those.
+static void go_back(struct probing *probing)
+{
+    uint64_t ticks = ticks_from_ns(probing->watch_ns);
+    state_leave(&probing->change);
+    cpu_delay(ticks + random_below(&probing->random, ticks / 2), RELAX_NONE);
+}
+
+// Of the probes up to the step, the one in which the core stood still; `step` + 1 if none.
+static unsigned find_halt(struct span after, unsigned step, double slower)
+{
+    unsigned longest = after.first;
+    for (unsigned probe = after.first; probe <= step; probe++)
+        if (trace_took(probe) > trace_took(longest))
+            longest = probe;
+    return trace_took(longest) > LEAST_HALT * slower ? longest : step + 1;
+}
+
+static void time_effect(const struct probing *probing, struct transition *found)
+{
+    uint64_t ticks = ticks_from_ns(probing->watch_ns);
+    bool modulated = probing->kind == OF_DUTY;
+    found->from_mhz = trace_clock_mhz(work_cycles(probing->watch_ns / 8));
+    trace_begin(probing->watch_ns, true);
+    struct span before = trace_record(ticks / 4, NULL, NULL);
+    uint64_t earlier = cpu_tsc(), start = cpu_tsc();
+    state_enter(&probing->change);
+    uint64_t end = cpu_tsc();
+    struct span after = trace_record(ticks, NULL, NULL);
+    found->to_mhz = trace_clock_mhz(work_cycles(probing->watch_ns / 8));
+    found->request_ns = ticks_as_ns((double)(end - start) - (double)(start - earlier));
+
+    double (*level)(struct span) = modulated ? trace_mean : trace_level;
+    double old = level(before), new = level(span_tail(after)), slower = MAX(old, new);
+    found->resolution_ns = ticks_as_ns(slower);
+    if (slower < (1 + LEAST_STEP) * MIN(old, new))
+        return;
+    unsigned step = trace_crossing(after, (old + new) / 2, new > old, modulated);
+    if (step >= span_tail(after).first)
+        return; // the new rate had not settled
+    if (!modulated) {
+        unsigned halt = find_halt(after, step, slower);
+        found->halt_ns = halt > step ? 0 : ticks_as_ns(trace_took(halt) - (old + new) / 2);
+        step += halt == step;
+    }
+    found->effect_ns = ticks_as_ns((double)(trace_tsc(step) - start));
+}
+
+// The upper bits of Intel's register hold a voltage, which never stands still.
+static bool read_status(uint64_t *status)
+{
+    bool amd = processor.vendor == VENDOR_AMD;
+    bool read = msr_read(amd ? MSR_AMD_PSTATE_STATUS : IA32_PERF_STATUS, status);
+    *status = bits(*status, amd ? 2 : 15, 0);
+    return read;
+}
+
+static double time_status(const struct probing *probing)
+{
+    uint64_t old, status, ticks = ticks_from_ns(probing->watch_ns);
+    if (!read_status(&old))
+        return __builtin_nan("");
+    uint64_t start = cpu_tsc(), waited;
+    state_enter(&probing->change);
+    do {
+        read_status(&status);
+        waited = cpu_tsc() - start;
+    } while (status == old && waited < ticks);
+    cpu_delay(ticks - MIN(waited, ticks), RELAX_NONE);
+    return status == old ? __builtin_nan("") : ticks_as_ns((double)waited);
+}
+
+static void serve_request(const void *change)
+{
+    state_enter(change);
+}
+
+static double time_system_call(const struct probing *probing)
+{
+    uint64_t earlier = cpu_tsc(), reading = cpu_tsc() - earlier, ticks;
+    if (!system_call_timed(serve_request, &probing->change, &ticks))
+        return __builtin_nan("");
+    cpu_delay(ticks_from_ns(probing->watch_ns), RELAX_NONE);
+    return ticks_as_ns((double)ticks - (double)reading);
+}
+
+// Polling the status would blur the trace, so each figure has a change of its own.
+static void take_sample(struct probing *probing, bool kept)
+{
+    union figures found;
+    for (size_t field = 0; field < FIELDS; field++)
+        found.at[field] = __builtin_nan("");
+    time_effect(probing, &found.named);
+    go_back(probing);
+    if (probing->kind == OF_PSTATE) {
+        found.named.status_ns = time_status(probing);
+        go_back(probing);
+    }
+    if (probing->from_ring3) {
+        found.named.syscall_ns = time_system_call(probing);
+        go_back(probing);
+    }
+    for (size_t field = 0; kept && field < FIELDS; field++)
+        samples_add(&probing->samples[field], found.at[field]);
+}
+
+static struct transition medians_of(struct probing *probing, uint64_t tries)
+{
+    union figures medians;
+    for (size_t field = 0; field < FIELDS; field++)
+        medians.at[field] = samples_usual(&probing->samples[field], tries);
+    return medians.named;
+}
+
+struct transition transition_measure(const struct state_switch *change, bool leaving,
+                                     unsigned samples)
+{
+    static uint64_t room[FIELDS][TRANSITION_SAMPLES_MAX];
+    struct probing probing = {.change = *change, .watch_ns = DEFAULT_WATCH_NS};
+    for (unsigned i = 0; leaving && i < change->count; i++) {
+        probing.change.writes[i].entered = change->writes[i].left;
+        probing.change.writes[i].left = change->writes[i].entered;
+    }
+    for (size_t field = 0; field < FIELDS; field++)
+        probing.samples[field] = (struct samples){room[field], .room = TRANSITION_SAMPLES_MAX};
+    samples = MIN(samples, TRANSITION_SAMPLES_MAX);
+    go_back(&probing);
+    for (unsigned i = 0; i < samples; i++)
+        take_sample(&probing, true);
+    state_leave(change);
+    cpu_delay(ticks_from_ns(DEFAULT_WATCH_NS), RELAX_NONE);
+    return medians_of(&probing, samples);
+}
+
+struct state_switch transition_switch(unsigned cpu, const struct msr_change *changes,
+                                      unsigned count)
+{
+    struct state_switch change = {0};
+    for (unsigned i = 0; i < count; i++) {
+        uint64_t left = journal_value(cpu, changes[i].msr), entered = msr_changed(left, changes[i]);
+        if (entered != left || !i)
+            change.writes[change.count] = (struct state_write){changes[i].msr, entered, left};
+        change.count += entered != left;
+    }
+    change.count = MAX(change.count, 1);
+    return change;
+}
+
+static void load(void *argument, const struct spell *spell)
+{
+    struct probing *probing = argument;
+    go_back(probing);
+    while (sampling_continues(&probing->sampling, spell))
+        take_sample(probing, spell->measured);
+}
+
+uint64_t transition_longest_us(const struct trial *trial)
+{
+    return 2 * WATCHES_PER_SAMPLE * trial_number(trial, "watch") / 1000;
+}
+
+bool transition_run(struct window *window, enum transition_kind kind,
+                    const struct state_switch *change, struct transition *medians)
+{
+    struct trial *trial = window->trial;
+    struct probing *probing = trial_alloc(trial, ANY_NODE, sizeof *probing);
+    if (!probing)
+        return false;
+    *probing = (struct probing){
+        .change = *change,
+        .kind = kind,
+        .watch_ns = trial_number(trial, "watch"),
+        .random = trial->seed,
+        .from_ring3 = true,
+        .sampling.most = trial_number(trial, "samples"),
+    };
+    for (size_t field = 0; field < FIELDS; field++)
+        if (!samples_start(&probing->samples[field], trial))
+            return false;
+    window->load = load;
+    window->argument = probing;
+    window->overrun_us = transition_longest_us(trial) / 2;
+    if (!window_measure(window))
+        return false;
+
+    *medians = medians_of(probing, probing->sampling.taken);
+    bool seen = !__builtin_isnan(medians->effect_ns);
+    trial_set(trial, "effect_us", medians->effect_ns / 1000);
+    trial_set(trial, "request_ns", medians->request_ns);
+    trial_set(trial, "syscall_ns", medians->syscall_ns);
+    trial_set(trial, "from_mhz", medians->from_mhz);
+    trial_set(trial, "to_mhz", medians->to_mhz);
+    trial_set_text(trial, "transition", seen ? "seen" : "none");
+    trial_set(trial, "resolution_us", medians->resolution_ns / 1000);
+    trial_set_count(trial, "samples_taken", probing->sampling.taken);
+    if (seen)
+        samples_report(&probing->samples[offsetof(struct transition, effect_ns) / sizeof(double)],
+                       trial, "effect_ns");
+    return true;
+}
