@@ -74,6 +74,16 @@ double trace_level(struct span span)
     return median(means, blocks);
 }
 
+struct span span_tail(struct span span)
+{
+    struct span tail = {span.end - 1, span.end};
+    uint32_t end = trace.probes[tail.first].at,
+             from = end - (end - trace.probes[span.first].at) / 4;
+    while (tail.first > span.first && trace.probes[tail.first - 1].at >= from)
+        tail.first--;
+    return tail;
+}
+
 unsigned trace_crossing(struct span span, double threshold, bool rising, bool weighted)
 {
     unsigned best = span.first;

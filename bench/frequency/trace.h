@@ -33,11 +33,8 @@ double trace_took(unsigned probe);
 double trace_mean(struct span span);
 double trace_level(struct span span);
 
-// The last quarter, where a change must be over.
-static inline struct span span_tail(struct span span)
-{
-    return (struct span){span.end - (span.end - span.first) / 4, span.end};
-}
+// The last quarter of its time, where a change must be over.
+struct span span_tail(struct span span);
 
 // Where the probes go from one side of `threshold` to the other: the first probe
 // after the split that best parts the two. Each has one vote, or with `weighted`

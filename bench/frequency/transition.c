@@ -172,7 +172,8 @@ struct state_switch transition_switch(unsigned cpu, const struct msr_change *cha
     for (unsigned i = 0; i < count; i++) {
         uint64_t left = journal_value(cpu, changes[i].msr), entered = msr_changed(left, changes[i]);
         if (entered != left || !i)
-            change.writes[change.count] = (struct state_write){changes[i].msr, entered, left};
+            change.writes[change.count] =
+                (struct state_write){.msr = changes[i].msr, .entered = entered, .left = left};
         change.count += entered != left;
     }
     change.count = MAX(change.count, 1);
@@ -223,7 +224,8 @@ bool transition_run(struct window *window, enum transition_kind kind,
     trial_set(trial, "syscall_ns", medians->syscall_ns);
     trial_set(trial, "from_mhz", medians->from_mhz);
     trial_set(trial, "to_mhz", medians->to_mhz);
-    trial_set_text(trial, "transition", seen ? "seen" : "none");
+    bool changed = __builtin_fabs(medians->to_mhz / medians->from_mhz - 1) > LEAST_STEP;
+    trial_set_text(trial, "transition", seen ? "seen" : changed ? "late" : "none");
     trial_set(trial, "resolution_us", medians->resolution_ns / 1000);
     trial_set_count(trial, "samples_taken", probing->sampling.taken);
     if (seen)

@@ -44,6 +44,6 @@ uint64_t transition_longest_us(const struct trial *trial);
         {"syscall_ns", METRIC_REAL, "ns", "What it takes from ring 3, by SYSCALL and SYSRET"}, \
         {"from_mhz", METRIC_REAL, "MHz", "The rate of work before the request"}, \
         {"to_mhz", METRIC_REAL, "MHz", "The rate of work after it"}, \
-        {"transition", METRIC_TEXT, "", "seen, or none if most samples show no change of rate"}, \
+        {"transition", METRIC_TEXT, "", "seen; none; or late, if it needs a longer `watch`"}, \
         {"resolution_us", METRIC_REAL, "us", "The length of a probe in the slower state"}, \
         {"effect_ns", METRIC_HISTOGRAM, "ns", "effect_us, sample by sample"}, SAMPLES_METRIC

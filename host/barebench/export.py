@@ -1,4 +1,4 @@
-"""Writes a result folder's tables: results.csv, machine.json, series.csv and histograms.csv."""
+"""Writes a result folder's tables: results.csv, machine.json, and one for each kind of list."""
 
 import contextlib
 import csv
@@ -11,10 +11,17 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from barebench.errors import RunError
+from barebench.matrix import matrix_cells
 from barebench.results import Experiment, Results, Row
 from barebench.text import printable
 
-TABLE_NAMES = ("results.csv", "machine.json", "series.csv", "histograms.csv")
+# For each kind of metric that is a list: its table, and that table's last columns.
+LIST_TABLES = {
+    "series": ("series.csv", ["index", "value"]),
+    "histogram": ("histograms.csv", ["lower_bound", "count"]),
+    "matrix": ("matrices.csv", ["row", "column", "value"]),
+}
+TABLE_NAMES = ("results.csv", "machine.json", *(name for name, _ in LIST_TABLES.values()))
 OUTCOME = ("rep", "platform", "status", "reason", "flags")
 AUDIT = ("smis", "interrupts")
 ORIGIN = ("attempt", "boot", "id")
@@ -58,15 +65,12 @@ def write_tables(results: Results, folder: Path) -> None:
     with replacing(folder / "machine.json") as file:
         json.dump(machine_facts(results), file, indent=2)
         file.write("\n")
-    for name, histograms, tail in (
-        ("series.csv", False, ["index", "value"]),
-        ("histograms.csv", True, ["lower_bound", "count"]),
-    ):
-        if any(series_of(results, histograms)):
+    for kind, (name, tail) in LIST_TABLES.items():
+        if any(series_of(results, kind)):
             params = chosen_params(results)
             titles = [columns.param_titles[columns.params.index(param)] for param in params]
             header = ["experiment", *titles, "rep", "platform", *ORIGIN, "metric", "unit", *tail]
-            write_csv(folder / name, header, tidy_rows(results, params, histograms))
+            write_csv(folder / name, header, tidy_rows(results, params, kind))
 
 
 def write_csv(path: Path, header: list[str], rows: Iterable[list[Any]]) -> None:
@@ -83,8 +87,13 @@ def machine_facts(results: Results) -> dict[str, Any]:
     return boots[-1].hello | boots[-1].machine if boots else {}
 
 
+def list_kind(experiment: Experiment, name: str) -> str:
+    metric = experiment.metrics.get(name)
+    return metric.kind if metric and metric.kind in LIST_TABLES else "series"
+
+
 def is_histogram(experiment: Experiment, name: str) -> bool:
-    return name in experiment.metrics and experiment.metrics[name].kind == "histogram"
+    return list_kind(experiment, name) == "histogram"
 
 
 def claim(name: str, prefix: str, taken: set[str]) -> str:
@@ -120,7 +129,10 @@ class Columns:
     def cells(self, row: Row) -> list[Any]:
         metrics = row.metrics
         for name, values in row.series.items():
-            if not is_histogram(self._experiments[row.experiment], name):
+            kind = list_kind(self._experiments[row.experiment], name)
+            if kind == "matrix":
+                metrics = metrics | {name: "see matrices.csv"}
+            elif kind == "series":
                 joined = " ".join(map(str, values))
                 metrics = metrics | {name: joined if len(joined) <= CELL_MAX else "see series.csv"}
         outcome = [row.status, row.reason, " ".join(row.flags)]
@@ -146,19 +158,25 @@ def chosen_params(results: Results) -> list[str]:
     return list(chosen)
 
 
-def series_of(results: Results, histograms: bool) -> Iterator[tuple[Row, str]]:
+def series_of(results: Results, kind: str) -> Iterator[tuple[Row, str]]:
     for row in results.rows:
         for name in row.series:
-            if is_histogram(results.experiments[row.experiment], name) == histograms:
+            if list_kind(results.experiments[row.experiment], name) == kind:
                 yield row, name
 
 
-def tidy_rows(results: Results, params: list[str], histograms: bool) -> Iterator[list[Any]]:
-    for row, name in series_of(results, histograms):
+def tidy_rows(results: Results, params: list[str], kind: str) -> Iterator[list[Any]]:
+    for row, name in series_of(results, kind):
         metric = results.experiments[row.experiment].metrics.get(name)
         key = [*point(row, params), row.attempt, row.boot, row.id, name, metric and metric.unit]
         key = [cell(value) for value in key]
-        values = row.series[name]
-        pairs = zip(values[::2], values[1::2], strict=False) if histograms else enumerate(values)
-        for pair in pairs:
-            yield [*key, *pair]
+        for entry in entries(kind, row.series[name]):
+            yield [*key, *entry]
+
+
+def entries(kind: str, values: list[int]) -> Iterable[tuple[int, ...]]:
+    if kind == "matrix":
+        return ((*place, value) for place, value in matrix_cells(values).items())
+    if kind == "histogram":
+        return zip(values[::2], values[1::2], strict=False)
+    return enumerate(values)

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from barebench.export import ORIGIN, OUTCOME, RESERVED, Columns, is_histogram
+from barebench.matrix import matrix_cells
 from barebench.results import Metric, Results
 from barebench.stats.points import is_disturbed
 from barebench.stats.values import in_order
@@ -22,6 +23,8 @@ def _param_column(values: list[str | None]) -> "pd.Series[Any]":
 
 def _metric_column(values: list[Any], metric: Metric | None) -> "pd.Series[Any]":
     dtype = _METRIC_TYPES.get(metric.kind, "object") if metric else "object"
+    if metric and metric.kind == "matrix":
+        values = [matrix_cells(one) if isinstance(one, list) else one for one in values]
     try:
         return pd.Series(values, dtype=dtype)
     except (TypeError, ValueError, OverflowError):

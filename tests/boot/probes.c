@@ -8,6 +8,7 @@
 #include "platform/cpus.h"
 #include "platform/machine.h"
 #include "platform/memory.h"
+#include "platform/overflow.h"
 #include "platform/record.h"
 
 #define AMPLE_US 100000000
@@ -175,6 +176,27 @@ static void probe_idle(void)
     record_real("slept_s", seconds_from_ticks(cpu_tsc() - start));
 }
 
+static void note_overflow(void)
+{
+    word_add(&signal, 1, RELAXED);
+}
+
+// No emulator counts events, so the processor sends itself the overflow's vector.
+static void probe_overflow(void)
+{
+    uint64_t before, after;
+    word_store(&signal, 0, RELAXED);
+    cpu_interrupts(&before);
+    for (uint64_t round = 0; round < 3; round++) {
+        cpu_await_overflow(note_overflow);
+        apic_send(apic_id(), VECTOR_OVERFLOW);
+        cpu_sleep_while(&signal, round);
+    }
+    cpu_interrupts(&after);
+    record_count("handled", word_load(&signal, RELAXED));
+    record_count("unasked", after - before);
+}
+
 static bool probe(struct call *call)
 {
     static const struct {
@@ -183,6 +205,7 @@ static bool probe(struct call *call)
     } probes[] = {{"faults", probe_faults},
                   {"memory", probe_memory},
                   {"interrupts", probe_interrupts},
+                  {"overflow", probe_overflow},
                   {"idle", probe_idle}};
     for (size_t index = 0; call->count == 1 && index < ARRAY_SIZE(probes); index++) {
         if (!strcmp(call->arguments[0].text, probes[index].name)) {
@@ -198,7 +221,7 @@ static bool probe(struct call *call)
 
 static const struct command probe_command = {
     .name = "probe",
-    .usage = "faults|memory|interrupts|idle",
+    .usage = "faults|memory|interrupts|overflow|idle",
     .help = "For the tests: exercises the kernel",
     .run = probe,
 };

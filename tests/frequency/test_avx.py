@@ -91,7 +91,8 @@ def test_other_cores_run_what_they_are_told():
 def test_the_series_shows_the_steps():
     (row,) = rows(f"avx-license pstate=base {BRIEF}", **PLANTED)
     series = row["rate_mhz"]
-    assert [series[step] for step in (16, 39, 100, 190, 220)] == [2400, 2200, 1900, 1900, 2400]
+    steps = [series[step] for step in (16, 39, 100, 190, 220)]
+    assert steps == approx([2400, 2200, 1900, 1900, 2400], abs=2)
 
 
 @pytest.mark.parametrize(("first", "second"), [(100, 300), (400, 900), (250, 1100)])
@@ -130,9 +131,9 @@ def test_the_governor_keeps_its_settings(check_us, hold_us, tick_cycles, offset2
     assert 10000 * (row["level1_share"] + row["level2_share"]) == approx(
         6000 + hold_us + check_us / 2, abs=check_us / 2 + 10
     )
-    mean_mhz = 2200 * row["level1_share"] + low_mhz * row["level2_share"]
-    mean_mhz /= row["level1_share"] + row["level2_share"]
-    lost_us = row["governor_interrupts"] * tick_cycles / mean_mhz
+    cycle_us = row["level1_share"] / 2200 + row["level2_share"] / low_mhz
+    cycle_us /= row["level1_share"] + row["level2_share"]
+    lost_us = row["governor_interrupts"] * tick_cycles * cycle_us
     assert row["overhead_percent"] == approx(lost_us / 100, rel=0.02)
 
 

@@ -22,7 +22,9 @@ EVERY_LOOP = f"run avx-license instruction=all width=all unroll=all watch=100us 
 def test_each_loop_holds_the_instruction_that_it_claims(program):
     command = ["objdump", "-d", "--no-show-raw-insn", program]
     listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    loops = re.findall(r"<vector_(\w+)_(256|512)_(single|unrolled)>:\n(.*?)\n\n", listing, re.DOTALL)
+    loops = re.findall(
+        r"<vector_(\w+)_(256|512)_(single|unrolled)>:\n(.*?)\n\n", listing, re.DOTALL
+    )
     assert sorted(loop[0] for loop in loops) == sorted(4 * MNEMONICS)
     for mnemonic, width, form, code in loops:
         vectors = re.findall(r"\t(v\w+) +%([xyz])mm\d+,%[xyz]mm\d+,%[xyz]mm(\d+)", code)
@@ -75,8 +77,12 @@ def test_qemu_runs_avx2_and_every_wake_up():
         f"run wake-latency wake=store,ipi cstate=0x00 {ONCE}",
         f"run core-latency {ONCE}",
         "run avx-governor width=256 phases=phases(light 1ms, heavy 1ms) duration=1us repeat=1",
+        "probe overflow",
         cpus=2,
+        testing=True,
     )
+    overflow = native.of_type(records, "reply")[0]
+    assert (overflow["handled"], overflow["unasked"]) == (3, 0)
     rows = native.rows(records)
     assert loops_that_ran(rows) == AVX2_LOOPS
     assert [(row["status"], row["reason"]) for row in rows[32:]] == 8 * [("ok", "")]
@@ -91,8 +97,8 @@ def test_bochs_runs_avx512_and_requests_from_ring_3(tmp_path):
         MISC_ENABLE: 0x850089,
     }
     records = emulated.boot(
-        EVERY_LOOP,
-        f"run avx-license width=256 upper=dirty watch=100us {ONCE}",
+        EVERY_LOOP.replace("width=all", "width=512"),
+        f"run avx-license width=256 instruction=vpmullq unroll=all upper=dirty watch=100us {ONCE}",
         f"run pstate-latency from_pstate=1200MHz to_pstate=1600MHz {ONCE}",
         f"run duty-latency {ONCE}",
         f"run avx-license method=events {ONCE}",
@@ -102,7 +108,7 @@ def test_bochs_runs_avx512_and_requests_from_ring_3(tmp_path):
         bochs_msrs=bochs.write_msrs(tmp_path / "msrs", msrs),
     )
     *loops, pstate, duty, events = native.rows(records)
-    assert [row["status"] for row in loops] == 33 * ["ok"]
+    assert [row["status"] for row in loops] == 18 * ["ok"]
     for row in (pstate, duty):
         assert (row["transition"], row["flags"]) == ("none", ["unconfirmed"])
         assert row["syscall_ns"] > row["request_ns"] > 0

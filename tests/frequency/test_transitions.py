@@ -57,10 +57,13 @@ def test_neighbouring_states_are_told_apart_through_jitter():
     assert row["effect_us"] == approx(300, rel=0.02)
 
 
-@pytest.mark.parametrize("plants", [{"msr_ignore": "199"}, {"pstate_latency_ns": 1.9e6}])
-def test_a_change_that_does_not_come_in_time_is_no_number(plants):
+@pytest.mark.parametrize(
+    ("plants", "expected"),
+    [({"msr_ignore": "199"}, ("none", ["unmet"])), ({"pstate_latency_ns": 1.9e6}, ("late", []))],
+)
+def test_a_change_that_does_not_come_in_time_is_no_number(plants, expected):
     row = one("haswell-2s", f"pstate-latency {BRIEF}", **plants)
-    assert (row["transition"], row["flags"]) == ("none", ["unmet"])
+    assert (row["transition"], row["flags"]) == expected
     assert "effect_us" not in row
 
 

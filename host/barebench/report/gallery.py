@@ -9,6 +9,7 @@ from barebench.errors import RunError
 from barebench.report import charts, ratio_charts, text
 from barebench.report.break_even_charts import break_even_charts
 from barebench.report.figure import Chart, inline_svg, save
+from barebench.report.matrices import matrix_charts
 from barebench.report.study import Study
 from barebench.stats.baseline import Baseline
 from barebench.stats.crossing import has_level
@@ -35,6 +36,7 @@ def groups(baseline: Baseline, study: Study | None) -> list[Group]:
     sweep = baseline.sweep
     of_study = list(ratio_charts.study_charts(sweep, study.charts)) if study else []
     found = [Group("the study's charts", of_study, most=MOST_STUDY_CHARTS)]
+    found.append(Group("matrices", list(matrix_charts(sweep))))
     for metric in sweep.headline_metrics if sweep.experiment.chart_metrics else ():
         name = text.metric_name(metric)
         if has_level(sweep, metric) and (crossed := list(break_even_charts(sweep, metric))):

@@ -1,5 +1,4 @@
 // What only ring 0 can do. Nothing asks for an interrupt without machine.privileged.
-#include "platform/cpus.h"
 #include "platform/overflow.h"
 #include "platform/system_call.h"
 
@@ -14,11 +13,4 @@ void cpu_await_overflow(void (*handler)(void))
 {
     if (handler)
         panic("a process cannot take a counter's interrupt");
-}
-
-void cpu_set_tick(uint64_t period_us, void (*handler)(void))
-{
-    (void)handler;
-    if (period_us)
-        panic("a process has no timer interrupt");
 }
