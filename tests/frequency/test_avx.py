@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pytest
-from pytest import approx
 
 from modelled import model, model_rows
 from native import of_type
@@ -42,14 +41,14 @@ def test_each_delay(plants, method):
         if row["mode"] == "upclock":
             planted_ns = plants["license_hold_ns"]
         within = {"rel": 0.02} if method == "events" else {"abs": 2 * row["resolution_us"]}
-        assert row["delay_us"] == approx(planted_ns / 1000, **within), row
+        assert row["delay_us"] == pytest.approx(planted_ns / 1000, **within), row
 
 
 @pytest.mark.parametrize("throttle_ns", [3000, 11000, 24000])
 def test_time_before_the_throttle(throttle_ns):
     line = f"avx-license mode=pre-throttle {BRIEF}"
     (row,) = rows(line, license_throttle_ns=throttle_ns, **PLANTED)
-    assert row["delay_us"] == approx(throttle_ns / 1000, rel=0.02)
+    assert row["delay_us"] == pytest.approx(throttle_ns / 1000, rel=0.02)
 
 
 @pytest.mark.parametrize(("first", "second"), [(1, 5000), (777, 2), (20001, 333)])
@@ -83,16 +82,16 @@ def test_other_cores_run_what_they_are_told():
     line = f"avx-license threads=3 others=all event1=license2 event2=cycles level=2 {BRIEF}"
     found = {row["others"]: row for row in rows(line, **PLANTED)}
     shares = {name: row["event1_count"] / row["event2_count"] for name, row in found.items()}
-    assert shares["together"] == approx(3 * shares["scalar"], rel=0.1)
+    assert shares["together"] == pytest.approx(3 * shares["scalar"], rel=0.1)
     assert shares["vector"] > 0.6
-    assert [row["delay_us"] for row in found.values()] == [approx(50, rel=0.02)] * 3
+    assert [row["delay_us"] for row in found.values()] == [pytest.approx(50, rel=0.02)] * 3
 
 
 def test_the_series_shows_the_steps():
     (row,) = rows(f"avx-license pstate=base {BRIEF}", **PLANTED)
     series = row["rate_mhz"]
     steps = [series[step] for step in (16, 39, 100, 190, 220)]
-    assert steps == approx([2400, 2200, 1900, 1900, 2400], abs=2)
+    assert steps == pytest.approx([2400, 2200, 1900, 1900, 2400], abs=2)
 
 
 @pytest.mark.parametrize(("first", "second"), [(100, 300), (400, 900), (250, 1100)])
@@ -101,7 +100,7 @@ def test_steady_frequencies(first, second):
     offsets = {"heavy-256": first, "light-512": first, "heavy-512": second}
     for row in rows(line, license1_mhz=first, license2_mhz=second, **PLANTED):
         turbo_mhz = {"1": 3200, "3": 2800}[row["threads"]]
-        assert row["work_mhz"] == approx(turbo_mhz - offsets.get(row["class"], 0), rel=0.002)
+        assert row["work_mhz"] == pytest.approx(turbo_mhz - offsets.get(row["class"], 0), rel=0.002)
         assert round(row["license2_share"]) == (row["class"] == "heavy-512")
 
 
@@ -128,13 +127,13 @@ def test_the_governor_keeps_its_settings(check_us, hold_us, tick_cycles, offset2
     assert (row["slowed_twice"], row["flags"], row["interrupts"]) == ("no", [], 0)
     # A change of load is noticed at one of the next two checks.
     assert 2000 <= 10000 * row["level1_share"] <= 2000 + 2 * check_us
-    assert 10000 * (row["level1_share"] + row["level2_share"]) == approx(
+    assert 10000 * (row["level1_share"] + row["level2_share"]) == pytest.approx(
         6000 + hold_us + check_us / 2, abs=check_us / 2 + 10
     )
     cycle_us = row["level1_share"] / 2200 + row["level2_share"] / low_mhz
     cycle_us /= row["level1_share"] + row["level2_share"]
     lost_us = row["governor_interrupts"] * tick_cycles * cycle_us
-    assert row["overhead_percent"] == approx(lost_us / 100, rel=0.02)
+    assert row["overhead_percent"] == pytest.approx(lost_us / 100, rel=0.02)
 
 
 @pytest.mark.parametrize("plants", SETTINGS)
@@ -143,9 +142,13 @@ def test_the_oracle_saves_what_the_licence_holds_back(plants):
     (hardware,) = rows(line, license2_mhz=700, **plants)
     (oracle,) = rows(f"{line} governor=oracle", pstate_latency_ns=1000)
     lost = 700 * plants["license_hold_ns"] / 1e3 / (2400 * 2000)
-    assert hardware["last_phase_work"] / oracle["last_phase_work"] == approx(1 - lost, rel=0.005)
-    assert hardware["hardware_offset_mhz"] == approx(700, rel=0.02)
-    assert oracle["phase_work"][1] == approx(2 * 1700 * 2000, rel=0.04)  # less the TSC's readings
+    assert hardware["last_phase_work"] / oracle["last_phase_work"] == pytest.approx(
+        1 - lost, rel=0.005
+    )
+    assert hardware["hardware_offset_mhz"] == pytest.approx(700, rel=0.02)
+    assert oracle["phase_work"][1] == pytest.approx(
+        2 * 1700 * 2000, rel=0.04
+    )  # less the TSC's readings
 
 
 @pytest.mark.parametrize(("offset_mhz", "twice"), [(100, False), (200, True), (700, True)])

@@ -1,7 +1,6 @@
 """Performance events in a window, on the model."""
 
 import pytest
-from pytest import approx
 
 from modelled import model, model_rows
 from native import of_type
@@ -13,14 +12,14 @@ NOISE = "run noise threads=2 duration=2ms repeat=1"
 def test_cycles_follow_the_clock(dump):
     (row,) = model_rows(dump, f"{NOISE} pstate=slow event1=cycles event2=r00c0 event3=branches")
     cycles = 2 * row["mhz"] * 1e6 * row["seconds"]
-    assert row["event1_count"] == approx(cycles, rel=0.01)
-    assert row["event2_count"] == approx(cycles, rel=0.01)
+    assert row["event1_count"] == pytest.approx(cycles, rel=0.01)
+    assert row["event2_count"] == pytest.approx(cycles, rel=0.01)
     assert row["event3_count"] == 0  # the model has no branches
 
 
 def test_reference_cycles_do_not():
     (row,) = model_rows("haswell-2s", f"{NOISE} pstate=slow event1=ref-cycles")
-    assert row["event1_count"] == approx(2 * 2400e6 * row["seconds"], rel=0.01)
+    assert row["event1_count"] == pytest.approx(2 * 2400e6 * row["seconds"], rel=0.01)
     assert "event2_count" not in row
 
 

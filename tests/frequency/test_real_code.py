@@ -12,7 +12,16 @@ from barebench.emulators import bochs
 from barebench.matrix import matrix_cells
 from power.machines import CLOCK_MODULATION, MISC_ENABLE, PERF_CTL, ratios
 
-MNEMONICS = "vfmaddsub132pd vfmaddsub132ps vmulpd vmulps vpmullq vpmaddwd vpackssdw vpaddsw".split()
+MNEMONICS = [
+    "vfmaddsub132pd",
+    "vfmaddsub132ps",
+    "vmulpd",
+    "vmulps",
+    "vpmullq",
+    "vpmaddwd",
+    "vpackssdw",
+    "vpaddsw",
+]
 LINUX = native.TESTING / "barebench-linux"
 ONCE = "repeat=1 samples=1 duration=1us"
 EVERY_LOOP = f"run avx-license instruction=all width=all unroll=all watch=100us {ONCE}"
@@ -57,7 +66,7 @@ def test_linux_gives_real_numbers():
             pytest.skip("this processor has no AVX2")
     assert loops_that_ran(rows) >= AVX2_LOOPS
     series = [row["rate_mhz"] for row in rows[:-1] if row["status"] == "ok"]
-    assert all(len(one) == 512 and 200 < max(one) for one in series)
+    assert all(len(one) == 512 and max(one) > 200 for one in series)
 
 
 def test_linux_times_a_pair():

@@ -1,7 +1,6 @@
 """The experiments on transition costs recover what is planted in the model."""
 
 import pytest
-from pytest import approx
 
 from barebench.matrix import matrix_cells
 from modelled import model, model_rows
@@ -39,22 +38,24 @@ def test_pstate_costs(dump, latency_ns, halt_ns, request_cycles, syscall_cycles)
         cycle_ns = 1000 / row["from_mhz"]
         writes = round(row["request_ns"] / cycle_ns / request_cycles)
         assert writes in (1, 2)  # AMD's boost has a register of its own
-        assert row["request_ns"] == approx(writes * request_cycles * cycle_ns, rel=0.02)
-        assert row["syscall_ns"] - row["request_ns"] == approx(syscall_cycles * cycle_ns, rel=0.02)
+        assert row["request_ns"] == pytest.approx(writes * request_cycles * cycle_ns, rel=0.02)
+        assert row["syscall_ns"] - row["request_ns"] == pytest.approx(
+            syscall_cycles * cycle_ns, rel=0.02
+        )
         if row["from_pstate"] == row["to_pstate"]:
             assert row["transition"] == "none"
             assert not {"effect_us", "status_us", "halt_us", "effect_ns"} & set(row)
             continue
         expected_us = (request_cycles * cycle_ns + latency_ns + halt_ns) / 1000
-        assert row["effect_us"] == approx(expected_us, abs=row["resolution_us"])
-        assert row["status_us"] == approx(expected_us, abs=row["resolution_us"])
-        assert row["halt_us"] == approx(halt_ns / 1000, abs=row["resolution_us"] / 2)
+        assert row["effect_us"] == pytest.approx(expected_us, abs=row["resolution_us"])
+        assert row["status_us"] == pytest.approx(expected_us, abs=row["resolution_us"])
+        assert row["halt_us"] == pytest.approx(halt_ns / 1000, abs=row["resolution_us"] / 2)
 
 
 def test_neighbouring_states_are_told_apart_through_jitter():
     line = "pstate-latency from_pstate=base to_pstate=2300MHz repeat=1 samples=9 duration=150ms"
     row = one("haswell-2s", line, pstate_latency_ns=300000, jitter=0.01)
-    assert row["effect_us"] == approx(300, rel=0.02)
+    assert row["effect_us"] == pytest.approx(300, rel=0.02)
 
 
 @pytest.mark.parametrize(
@@ -76,22 +77,23 @@ def test_duty_costs(latency_ns, duty, plants):
         line = f"duty-latency from_duty={before}% to_duty={after}% pstate=base {BRIEF}"
         row = one("haswell-2s", line, duty_latency_ns=latency_ns, **plants)
         assert row["flags"] == []
-        assert row["duty_percent"] == approx(after, rel=0.002)
+        assert row["duty_percent"] == pytest.approx(after, rel=0.002)
         expected_us = (row["request_ns"] + latency_ns) / 1000
-        assert row["effect_us"] == approx(expected_us, abs=row["resolution_us"])
+        assert row["effect_us"] == pytest.approx(expected_us, abs=row["resolution_us"])
 
 
 def test_a_duty_without_effect_is_unmet():
     row = one("haswell-2s", f"duty-latency {BRIEF}", msr_ignore="19a")
     assert (row["transition"], row["flags"]) == ("none", ["unmet"])
-    assert row["duty_percent"] == approx(100, rel=0.002)
+    assert row["duty_percent"] == pytest.approx(100, rel=0.002)
 
 
 def test_registers_are_left_as_found():
     reads = ["rdmsr 0x199 cpu=all", "rdmsr 0x19a cpu=all", "rdmsr 0x186 cpu=all"]
     runs = [f"run pstate-latency event1=branches {BRIEF}", f"run duty-latency {BRIEF}"]
     found = of_type(model("haswell-2s", *reads, *runs, *reads), "reply")
-    assert found and found[: len(found) // 2] == found[len(found) // 2 :]
+    assert found
+    assert found[: len(found) // 2] == found[len(found) // 2 :]
 
 
 @pytest.mark.parametrize(
@@ -113,7 +115,7 @@ def test_wake_latencies(c3_ns, c6_ns, ipi_ns, offset):
     for row in rows:
         sent_ns = 0 if row["wake"] in ("store", "timer") else ipi_ns
         expected_us = ({"C3": c3_ns, "C6": c6_ns}[row["cstate"]] + sent_ns) / 1000
-        assert row["wake_us"] == approx(expected_us, rel=0.02), row["wake"]
+        assert row["wake_us"] == pytest.approx(expected_us, rel=0.02), row["wake"]
         assert (row["tail_percentile"], row["lost_wakeups"], row["flags"]) == (90, 0, [])
 
 
@@ -144,8 +146,10 @@ def test_idle_power(static_w, dynamic_w, pause):
     )
     watts = {(row["wait"], row["threads"]): row["watts"] for row in rows}
     for wait, share in {"spin": 1, "pause": pause, "hlt": 0}.items():
-        assert watts[wait, "2"] - watts[wait, "1"] == approx(static_w + share * dynamic_w, rel=0.02)
-    assert watts["mwait", "2"] == approx(2 * 5, rel=0.02)  # two packages, and nothing else
+        assert watts[wait, "2"] - watts[wait, "1"] == pytest.approx(
+            static_w + share * dynamic_w, rel=0.02
+        )
+    assert watts["mwait", "2"] == pytest.approx(2 * 5, rel=0.02)  # two packages, and nothing else
 
 
 @pytest.mark.parametrize(("dump", "wait"), [("hybrid", "umwait"), ("zen-cppc", "mwaitx")])
@@ -162,9 +166,9 @@ def test_core_latency(near_ns, far_ns):
     cells = matrix_cells(row["pair_ns"])
     assert len(cells) == 12
     # On each way the line goes to the writer, and then to the reader.
-    assert cells[0, 2] == cells[2, 0] == approx(4 * near_ns, rel=0.02)
-    assert cells[4, 1] == approx(4 * far_ns, rel=0.02)
-    assert cells[0, 1] == approx(row["nearest_ns"], abs=0.5)
+    assert cells[0, 2] == cells[2, 0] == pytest.approx(4 * near_ns, rel=0.02)
+    assert cells[4, 1] == pytest.approx(4 * far_ns, rel=0.02)
+    assert cells[0, 1] == pytest.approx(row["nearest_ns"], abs=0.5)
     assert cells[0, 1] < 4  # siblings share the line
 
 
