@@ -1,6 +1,7 @@
 #include "drivers/cpu/cstate.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "drivers/cpu/msr.h"
 #include "drivers/cpu/processor.h"
@@ -130,12 +131,15 @@ void cstate_discover(void)
         cpuid(6, 0).eax & BIT(2) || (processor.vendor == VENDOR_AMD && processor.family >= 0x12);
     cstates.timer_always_runs = arat && (machine.emulated || cpuid(0x80000007, 0).edx & BIT(8));
     cstates.mwait_absent = why_no_mwait();
+    // In Bochs 2.7 a MONITOR disarms every other processor's, so of two sleepers one misses its
+    // store. It takes a third processor to make that store.
+    bool monitors_clash = machine.cpu_count > 2 && !strcmp(machine.platform, "bochs");
     sleep_features = (struct sleep_features){
         .mwait = !cstates.mwait_absent,
         .mwait_interrupt_break = !cstates.mwait_absent && bits(monitor.ecx, 1, 0) == 3,
         .mwaitx = cpuid(0x80000001, 0).ecx & BIT(29),
         .umwait = cpuid(7, 0).ecx & BIT(5),
-        .store_may_not_wake = has_quirk(QUIRK_STORE_MAY_NOT_WAKE),
+        .store_may_not_wake = has_quirk(QUIRK_STORE_MAY_NOT_WAKE) || monitors_clash,
         // Bochs 2.7 monitors a stale address unless the page has just left its TLB.
         .flush_before_monitor = has_quirk(QUIRK_FLUSH_BEFORE_MONITOR) || machine.emulated,
     };

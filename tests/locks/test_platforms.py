@@ -136,9 +136,13 @@ def test_qemu_with_two_numa_nodes(locks, waits):
 
 @pytest.mark.parametrize(
     ("locks", "cpus"),
-    [(["hemlock", "hmcs", "mutex", "qspinlock", "rcl"], 2), pytest.param(LOCKS, 3, marks=full)],
-    ids=["quick", "all"],
+    [
+        (["hemlock", "hmcs", "mutex", "qspinlock", "rcl"], 3),
+        *(pytest.param(LOCKS, cpus, marks=full) for cpus in (2, 3)),
+    ],
+    ids=["quick", "2", "3"],
 )
 def test_mwait_in_bochs(locks, cpus):
-    line = run_line("mwait", cpus, "1ms", ",".join(locks))
+    """With two processors the store ends the sleep. With three, Bochs needs an IPI."""
+    line = run_line("mwait", cpus, "1ms", ",".join(locks), "backstop=200ms")
     check(emulated.boot(line, on="bochs", cpus=cpus, timeout=550), {"mwait"}, [cpus], locks)
