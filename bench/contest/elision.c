@@ -24,8 +24,11 @@ static struct {
 
 struct section {
     struct worker *worker;
+    const struct set *set; // with its user, where the point has a workload
+    struct set_user *user;
     uint64_t chain, cycles;
     bool reading;
+    bool answer; // the set's
 };
 
 ALWAYS_INLINE bool is_shut_out(const struct section *section, uint64_t holders)
@@ -33,18 +36,25 @@ ALWAYS_INLINE bool is_shut_out(const struct section *section, uint64_t holders)
     return holders & (section->reading ? WRITER : UINT64_MAX);
 }
 
-ALWAYS_INLINE void run_section(struct section *section)
+// A shared counter would make any two writers conflict. So a transaction on a
+// set only reads it, which shows a holder that overlaps, and the census of the
+// set checks the rest.
+ALWAYS_INLINE void run_section(struct section *section, bool elided)
 {
-    section->chain = section->reading
-                         ? read_section(section->worker, section->chain, section->cycles)
-                         : write_section(section->worker, section->chain, section->cycles);
+    struct worker *worker = section->worker;
+    const struct set *set = section->set;
+    if (set)
+        section->answer = set->type->apply(set, NULL, section->user->op, section->user->node);
+    section->chain = section->reading || (elided && set && !worker->lines)
+                         ? read_section(worker, section->chain, section->cycles)
+                         : write_section(worker, section->chain, section->cycles);
 }
 
 ALWAYS_INLINE void speculate(void *argument)
 {
     if (unlikely(is_shut_out(argument, word_load(&elision.holders, ACQUIRE))))
         transaction_abort(CODE_HELD);
-    run_section(argument);
+    run_section(argument, true);
 }
 
 ALWAYS_INLINE bool try_eliding(struct section *section, struct outcomes *outcomes)
@@ -79,7 +89,7 @@ static void run_locked(const struct lock_steps *steps, struct section *section)
     // A plain store could wait in the store buffer while we read the data, and
     // a transaction could commit in between.
     word_add(&elision.holders, mark, SEQ_CST);
-    run_section(section);
+    run_section(section, false);
     word_add(&elision.holders, -mark, RELEASE);
     wake(&worker->waiter, &elision.holders);
     give_back(steps, worker, worker->context, section->reading);
@@ -87,11 +97,16 @@ static void run_locked(const struct lock_steps *steps, struct section *section)
 
 static void elide_repeatedly(struct crew *crew, unsigned thread)
 {
-    const struct lock_steps *steps = ((struct contest *)crew)->type->steps;
+    const struct contest *contest = (struct contest *)crew;
     struct worker *worker = crew->workers[thread];
     struct outcomes unmeasured = {0};
-    struct outcomes *outcomes = crew_measuring(crew, thread) ? &elision.outcomes[thread] : &unmeasured;
+    struct outcomes *outcomes =
+        crew_measuring(crew, thread) ? &elision.outcomes[thread] : &unmeasured;
     struct section section = {.worker = worker};
+    if (contest->workload.users) {
+        section.set = &contest->workload.set;
+        section.user = &contest->workload.users[thread];
+    }
     uint64_t ops;
     do {
         ops = 0;
@@ -99,8 +114,12 @@ static void elide_repeatedly(struct crew *crew, unsigned thread)
             section.cycles = draw_length(&worker->cs, &worker->random);
             uint64_t ncs = draw_length(&worker->ncs, &worker->random);
             section.reading = draw_read(worker, &worker->random);
+            if (section.set)
+                set_draw(section.user, section.set->nodes, section.reading);
             if (unlikely(!try_eliding(&section, outcomes)))
-                run_locked(steps, &section);
+                run_locked(contest->type->steps, &section);
+            if (section.set)
+                set_note(section.user, section.answer);
             section.chain = cpu_work(section.chain, ncs);
         } while (likely(++ops < worker->waiter.batch));
     } while (worker_continues(worker, ops));
@@ -121,14 +140,13 @@ bool elision_start(struct contest *contest)
                           type->name);
     if (contest->crew.workers[0]->hold_state)
         return trial_skip(trial, "a change of state while holding would abort every transaction");
-    if (contest->workload.users)
-        return trial_skip(trial, "operations on a set cannot be elided yet: use workload=none");
     if (trial_is(trial, "profile", "on"))
         return trial_skip(trial, "the profile times acquisitions, and elision makes none");
     if (rtm_unusable())
         return trial_skip(trial, "%s", rtm_unusable());
     contest->crew.loop = elide_repeatedly;
-    elision.outcomes = trial_alloc(trial, ANY_NODE, contest->crew.threads * sizeof(struct outcomes));
+    elision.outcomes =
+        trial_alloc(trial, ANY_NODE, contest->crew.threads * sizeof(struct outcomes));
     return elision.outcomes;
 }
 
