@@ -154,6 +154,8 @@ static void report(struct window *window)
     trial_set_count(trial, generator.kind == SMI_REAL ? "smis_injected" : "stalls_injected", count);
     trial_set(trial, "injected_s", seconds);
     trial_set(trial, "injected_mean_us", 1e6 * seconds / (double)count);
+    if (!count)
+        trial_flag(trial, FLAG_UNMET);
     if (generator.kind == SMI_SYNTHETIC)
         trial_flag(trial, FLAG_SYNTHETIC);
     else if (!generator.counted)

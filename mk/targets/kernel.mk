@@ -31,7 +31,7 @@ build/testing/kernel.elf: $(KERNEL_OBJECTS) \
 	$(call objects,kernel,$(PLANTED_SOURCES) $(KERNEL_TEST_SOURCES))
 # tests/boot puts its __wrap_ functions between the kernel and what the firmware tells it.
 build/testing/kernel.elf: KERNEL_LDFLAGS := $(addprefix -Xlinker --wrap=, \
-	$(shell sed -n 's/^[a-z]* __wrap_\([a-z_]*\).*/\1/p' /dev/null $(KERNEL_TEST_SOURCES)))
+	$(shell sed -n 's/^[a-z *]*__wrap_\([a-z_]*\).*/\1/p' /dev/null $(KERNEL_TEST_SOURCES)))
 
 build/kernel.elf build/testing/kernel.elf: boot/kernel.ld
 	@mkdir -p $(@D)

@@ -1,10 +1,11 @@
-// Machines that no emulator offers. In the testing kernel the linker sends two calls through
+// Machines that no emulator offers. In the testing kernel the linker sends some calls through
 // here, and a line "# inject NAME" in the baked-in script changes what the firmware handed over.
 #include <stdio.h>
 #include <string.h>
 
 #include "drivers/acpi/acpi.h"
 #include "drivers/board/x86.h"
+#include "kernel/identity.h"
 #include "kernel/multiboot.h"
 #include "platform/memory.h"
 #include "platform/physical.h"
@@ -21,6 +22,7 @@ struct madt_processor {
 
 void __real_multiboot_read(const void *information, struct range kernel);
 void __real_acpi_read_tables(uint64_t rsdp);
+const char *__real_identify_platform(const struct clues *clues);
 
 static bool injected(const char *name)
 {
@@ -88,4 +90,9 @@ void __wrap_acpi_read_tables(uint64_t rsdp)
         more[acpi_tables.cpu_count++] = (struct acpi_cpu){.apic_id = 300, .uid = 300};
         acpi_tables.cpus = more;
     }
+}
+
+const char *__wrap_identify_platform(const struct clues *clues)
+{
+    return injected("other-hypervisor") ? "vm" : __real_identify_platform(clues);
 }

@@ -37,6 +37,11 @@ def test_the_gap_runs_from_the_end_of_one_to_the_next():
     assert row["smis_injected"] == 4
 
 
+def test_a_window_that_ends_before_the_first_is_flagged():
+    (row,) = locks(f"{REAL} threads=1 cs=50us duration=4ms")
+    assert (row["smis_injected"], row["flags"]) == (0, ["unmet"])
+
+
 def test_one_at_a_time():
     (row,) = locks(f"{REAL} {QUICK} smi_count=1")
     assert (row["smis_injected"], row["smis"]) == (1, 1)

@@ -73,15 +73,15 @@ def test_there_is_no_rtm(found):
 
 
 def test_a_machine_that_may_be_real_needs_consent_and_a_sensor():
-    # Without its hypervisor bit and its maker's name, QEMU passes for hardware.
     records = emulated.boot(
+        "# inject other-hypervisor",
         f"run noise {REAL} threads=1",
         f"run noise {REAL} threads=1 smi_on_hardware=allow",
-        cpu=f"{INTEL},-hypervisor,model-id=Disguised",
+        cpu=INTEL,
         cpus=1,
-        extra_args=("-smbios", "type=0,vendor=Disguised", "-smbios", "type=1,manufacturer=Other"),
+        testing=True,
     )
-    assert native.machine(records)["platform"] == "metal"
+    assert native.machine(records)["platform"] == "vm"
     unasked, asked = native.rows(records)
     assert "smi_on_hardware=allow" in unasked["reason"]
     assert "temperature" in asked["reason"]
@@ -92,7 +92,7 @@ def test_bochs_has_no_rtm_and_takes_stalls():
     rtm, stalled = native.rows(
         emulated.boot(
             "run rtm repeat=1 duration=1ms",
-            "run threads smi=synthetic smi_gap=10ms smi_length=2ms duration=30ms repeat=1 threads=5",
+            "run threads smi=synthetic smi_gap=10ms smi_length=2ms duration=9ms repeat=1 threads=5",
             on="bochs",
         )
     )

@@ -60,12 +60,29 @@ def test_the_net_time_leaves_out_what_was_injected():
         assert row["net_ops_per_s"] == pytest.approx(quiet["net_ops_per_s"], rel=0.001)
 
 
-def test_the_report_gives_the_degradation_ratio(barebench, tmp_path):
-    (tmp_path / "plan.toml").write_text(
-        'study = "smm"\nrepeat = 1\nduration = "20ms"\n[[run]]\nexperiment = "threads"\n'
-        'threads = 1000\niterations = 2\nplacement = "cpus(0)"\nsmi = ["none", "real"]\n'
-        'smi_gap = "250ms"\nsmi_count = 1\n'
-    )
-    assert barebench("run", "plan.toml", "--on", f"model:{DUMPS}/nehalem.txt", "-o", "out").status == 0
-    page = re.sub(r"<[^>]+>|\s+", " ", (tmp_path / "out" / "report.html").read_text())
-    assert re.search(r"lock2, few threads.{0,200}? (1\.00\d|0\.99\d) .{0,200}?Not like for like", page)
+PLAN = """study = "smm"
+repeat = 1
+duration = "8ms"
+[[run]]
+experiment = "threads"
+threads = 10000
+iterations = 2
+placement = "cpus(0, 1)"
+smi = ["none", "real"]
+smi_gap = "10ms"
+"""
+
+
+def test_the_report_gives_the_papers_degradation_ratio(barebench, table, tmp_path):
+    (tmp_path / "plan.toml").write_text(PLAN)
+    dump = (DUMPS / "nehalem.txt").read_text()
+    (tmp_path / "dump.txt").write_text(f"{dump}plant smi_ns 3e6\n")
+    assert barebench("run", "plan.toml", "--on", "model:dump.txt", "-o", "out").status == 0
+    quiet, hit = sorted(table("out"), key=lambda row: row["smi"])
+    lost_s = int(hit["smis_injected"]) * float(hit["injected_mean_us"]) / 1e6
+    assert lost_s > 3e-3
+    ratio = float(quiet["round_s"]) / (float(hit["round_s"]) - lost_s / int(hit["rounds"]))
+    page = re.sub(r"(<[^>]+>|\s)+", " ", (tmp_path / "out" / "report.html").read_text())
+    row = re.search(r"lock2, short SMIs.*?Not like for like", page)[0]
+    assert f" {ratio:.3f} " in row
+    assert " 0.55 " in row
