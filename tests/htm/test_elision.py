@@ -38,7 +38,8 @@ def test_readers_run_side_by_side():
 
 
 def test_sets_stay_sound_and_writers_run_side_by_side():
-    found = locks("workload=all set_size=64 elide=5 threads=4 wait=pause,park")
+    sets = "workload=rbtree,list,skiplist,hashset set_size=64"
+    found = locks(f"{sets} elide=5 threads=4 wait=pause,park")
     assert len(found) == 8
     for row in found:
         assert row["status"] == "ok", row

@@ -88,6 +88,12 @@ def test_a_machine_that_may_be_real_needs_consent_and_a_sensor():
 
 
 @pytest.mark.full
+def test_safe_mode_raises_none():
+    records = emulated.boot(f"run noise {REAL} threads=1", cpu=INTEL, image={"safe": True})
+    assert "safe mode" in native.rows(records)[0]["reason"]
+
+
+@pytest.mark.full
 def test_bochs_has_no_rtm_and_takes_stalls():
     rtm, stalled = native.rows(
         emulated.boot(

@@ -102,7 +102,7 @@ def _over_x(
 
 def _compared_metrics(sweep: Sweep) -> list[str]:
     ranked = [name for name in (THROUGHPUT, POWER, EFFICIENCY) if sweep.has(name)]
-    return ranked or sweep.headline_metrics[:1]
+    return ranked if sweep.has(THROUGHPUT) else sweep.headline_metrics[:1] or ranked
 
 
 def relative_charts(baseline: Baseline) -> Iterator[Chart]:
