@@ -83,11 +83,12 @@ static OUT_OF_LINE void clean_up(struct lock *lock, struct record *kept, uint64_
 
 ALWAYS_INLINE void combine(struct lock *lock, uint64_t now, struct waiter *self)
 {
-    // Pairs with the exchange in enlist.
-    struct record *first = (struct record *)word_load(&lock->head, ACQUIRE);
-    for (struct record *record = first; record; record = after(record))
+    // Pairs with the exchange in enlist. We have enlisted, and the first record stays.
+    struct record *first = (struct record *)word_load(&lock->head, ACQUIRE), *record = first;
+    do {
         if (request_serve(&record->request, self))
             data_write(&record->served_at, now);
+    } while ((record = after(record)));
     if (unlikely(now - data_read(&lock->cleaned_at) >= PER_PASS * lock->cleanup_every))
         clean_up(lock, first, now);
     word_store(&lock->passes, now + PER_PASS, RELEASE);
