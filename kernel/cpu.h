@@ -36,6 +36,10 @@ struct cpu {
     void (*tick_handler)(void), (*call_handler)(void);
     bool timer_too_short;
 
+    // alert_ipi.c
+    void (*alert_handler)(void *argument);
+    void *alert_argument;
+
     // jobs.c
     uint64_t unwind_rsp;
     struct cpu_stop stop;
@@ -44,6 +48,7 @@ struct cpu {
     // Each has its own line, since MWAIT ends at any store to the line that it watches.
     OWN_LINE word_t has_job;
     OWN_LINE word_t alarms_rung;
+    OWN_LINE word_t alerts_taken;
 };
 
 // machine.cpu_count of them, once smp_start has run.

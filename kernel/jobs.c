@@ -29,6 +29,7 @@ static void start_task(void)
         this_cpu()->stop.how = CPU_ABANDONED;
     else
         current.job->task(current.job->argument);
+    this_cpu()->alert_handler = NULL;
     if (this_cpu()->tick_tsc || this_cpu()->call_tsc)
         timer_end_task();
 }
@@ -39,6 +40,7 @@ static void do_share(struct cpu *cpu)
     if (!call_unwindable(start_task, &cpu->unwind_rsp)) {
         apic_end_interrupt(); // the NMI may have cut a handler short
         timer_end_task();
+        cpu->alert_handler = NULL;
         cpu_reset_vector_state();
         interrupts_enable();
     }

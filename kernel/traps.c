@@ -2,6 +2,7 @@
 
 #include "drivers/board/apic.h"
 #include "drivers/board/x86.h"
+#include "kernel/alert_ipi.h"
 #include "kernel/cpu.h"
 #include "kernel/jobs.h"
 #include "kernel/overflow.h"
@@ -121,6 +122,8 @@ void trap_handle(struct trap_frame *frame)
         handle_timer(frame);
     } else if (frame->vector == VECTOR_OVERFLOW) {
         overflow_take_interrupt();
+    } else if (frame->vector == VECTOR_ALERT) {
+        alert_ipi_take();
     } else {
         // A spurious interrupt needs no EOI, but takes no harm: no other one is in service.
         apic_end_interrupt();

@@ -7,7 +7,13 @@
 #define APIC_DELIVERY_SMI 2 // in bits 10:8 of a local or an I/O APIC's entry
 #define APIC_TIMER_DIVISOR 128
 
-enum { VECTOR_WAKE = 0xE0, VECTOR_OVERFLOW = 0xE8, VECTOR_TIMER = 0xF0, VECTOR_SPURIOUS = 0xFF };
+enum {
+    VECTOR_ALERT = 0xD0,
+    VECTOR_WAKE = 0xE0,
+    VECTOR_OVERFLOW = 0xE8,
+    VECTOR_TIMER = 0xF0,
+    VECTOR_SPURIOUS = 0xFF,
+};
 
 // Delivery modes of the interrupt command register. A plain vector is a fixed interrupt.
 enum { IPI_NMI = 0x400, IPI_STARTUP = 0x600 };

@@ -1,5 +1,6 @@
 #include "locks/waiting/sleepers.h"
 
+#include "platform/alert_ipi.h"
 #include "platform/thread.h"
 
 // Under an operating system the guard's holder can be preempted by its waiter.
@@ -11,6 +12,7 @@ struct sleeper {
     const word_t *word;
     struct thread *thread; // NULL if the whole processor sleeps
     unsigned cpu;
+    bool wants_alert;
     word_t asleep;
 };
 
@@ -73,6 +75,19 @@ void sleeper_sleep_in(struct sleepers *table, struct idle_method method, const w
         cpu_sleep_in(method, &sleeper.asleep, true);
 }
 
+void sleeper_await_alert(struct sleepers *table, const word_t *word, uint64_t seen)
+{
+    struct sleeper sleeper = {
+        .word = word, .cpu = cpu_index(), .wants_alert = true, .asleep = {true}};
+    const word_t *taken = cpu_alerts_taken();
+    if (!enlist(table, &sleeper, seen))
+        return;
+    // An alert may be meant for another thread of this processor, or for an earlier wait.
+    for (uint64_t count; count = word_load(taken, ACQUIRE), word_load(&sleeper.asleep, ACQUIRE);)
+        while (word_load(taken, RELAXED) == count)
+            cpu_spin(taken, count, RELAX_NONE);
+}
+
 // Takes the word's sleepers off the list, and returns them in a list of their own.
 static struct sleeper *take_sleepers(struct sleeper_bucket *bucket, const word_t *word,
                                      unsigned most)
@@ -109,10 +124,13 @@ void sleepers_wake(struct sleepers *table, const word_t *word, unsigned most)
         // Once it is told, the sleeper may be gone from its stack.
         struct thread *thread = at->thread;
         unsigned cpu = at->cpu;
+        bool wants_alert = at->wants_alert;
         next = at->next;
         word_store(&at->asleep, false, RELEASE);
         if (thread)
             thread_unpark(thread);
+        else if (wants_alert)
+            cpu_send_alert(cpu);
         else
             cpu_wake(cpu);
     }

@@ -20,5 +20,8 @@ void sleeper_park(struct sleepers *table, const word_t *word, uint64_t seen);
 void sleeper_sleep_in(struct sleepers *table, struct idle_method method, const word_t *word,
                       uint64_t seen);
 
+// The same, with the processor busy until the waker's alert interrupts it.
+void sleeper_await_alert(struct sleepers *table, const word_t *word, uint64_t seen);
+
 // After a store to the word: wakes up to `most` of its sleepers, oldest first.
 void sleepers_wake(struct sleepers *table, const word_t *word, unsigned most);

@@ -3,6 +3,7 @@
 #include "platform/cpus.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <string.h>
 
 #include "host/native/linux/abandon.h"
@@ -18,7 +19,8 @@ static struct pinned {
     OWN_LINE word_t jobs; // given to it so far
     word_t jobs_done;
     word_t wakes;
-    int number;
+    OWN_LINE word_t alerts_taken;
+    OWN_LINE int number;
     pthread_t thread;
     struct cpu_stop stop;
 } * cpus;
@@ -48,6 +50,16 @@ void linux_pin(unsigned cpu)
         panic("cannot pin a thread to Linux's processor %d", cpus[cpu].number);
 }
 
+void linux_signal(unsigned cpu, int number)
+{
+    pthread_kill(cpus[cpu].thread, number);
+}
+
+word_t *linux_alerts_taken(void)
+{
+    return &cpus[own_index].alerts_taken;
+}
+
 void linux_note_crash(struct cpu_stop stop)
 {
     if (word_add(&crashes, 1, ACQ_REL) == 0) {
@@ -66,6 +78,7 @@ static void *serve_jobs(void *argument)
         while (word_load(&self->jobs, ACQUIRE) == done)
             futex_wait(&self->jobs, done, NULL);
         self->stop = run_abandonable(current_job->task, current_job->argument);
+        linux_end_alerts();
         if (self->stop.how == CPU_CRASHED)
             linux_note_crash(self->stop);
         word_store(&self->jobs_done, ++done, RELEASE);
@@ -85,6 +98,7 @@ void linux_start_cpus(void)
         if (CPU_ISSET_S(number, sizeof sets, sets))
             cpus[machine.cpu_count++].number = number;
     abandon_install();
+    linux_install_alerts();
     for (unsigned cpu = 0; cpu < machine.cpu_count; cpu++) {
         int error = pthread_create(&cpus[cpu].thread, NULL, serve_jobs, &cpus[cpu]);
         if (error)

@@ -22,3 +22,14 @@ void linux_pin(unsigned cpu);
 
 // A thread on the calling processor has crashed: this ends the job under way.
 void linux_note_crash(struct cpu_stop stop);
+
+// Sends a signal to the processor's pinned thread.
+void linux_signal(unsigned cpu, int number);
+
+// The calling processor's word of cpu_alerts_taken.
+word_t *linux_alerts_taken(void);
+
+void linux_install_alerts(void);
+
+// Drops the handler that the calling thread's task has left behind.
+void linux_end_alerts(void);

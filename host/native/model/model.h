@@ -39,6 +39,14 @@ struct meter {
     unsigned __int128 total_aj, stepped_aj;
 };
 
+struct alert_state {
+    word_t taken;
+    void (*handler)(void *argument);
+    void *argument;
+    bool pending, held;
+    uint64_t arrives_ps;
+};
+
 // A logical processor.
 struct thread {
     unsigned index;
@@ -60,6 +68,7 @@ struct thread {
     uint64_t periodic_ps, tick_period_ps, call_ps;
     void (*tick_handler)(void), (*call_handler)(void);
     bool in_call;
+    struct alert_state alert;
 
     struct line *watched; // the line whose list of waiters it is on
     struct thread *next_waiter;

@@ -111,13 +111,32 @@ uint64_t cpu_tsc(void)
     return ticks_from_ps(now_ps + ahead_ps) + self->tsc_offset;
 }
 
+// How much longer work takes for what the core's other threads do as it starts.
+static double sibling_factor(void)
+{
+    double slowdown = 0;
+    if (likely(plants.sibling_slowdown + plants.sibling_pause_slowdown <= 0))
+        return 1;
+    catch_up();
+    for (const struct thread *other = self->core->threads; other; other = other->next_in_core) {
+        if (other != self && other->state == WORKING)
+            slowdown = MAX(slowdown, plants.sibling_slowdown);
+        if (other != self && other->state == PAUSING)
+            slowdown = MAX(slowdown, plants.sibling_pause_slowdown);
+    }
+    return 1 + slowdown;
+}
+
 uint64_t cpu_work(uint64_t chain, uint64_t cycles)
 {
     NOTE_POSITION();
-    if (likely(self->tick_ps == NEVER))
-        spend((double)cycles * work_noise());
+    double taken = (double)cycles * work_noise() * sibling_factor();
+    if (unlikely(self->alert.handler))
+        alert_spend(taken);
+    else if (likely(self->tick_ps == NEVER))
+        spend(taken);
     else
-        tick_spend((double)cycles * work_noise());
+        tick_spend(taken);
     return cycles < 64 ? chain << cycles : 0;
 }
 
@@ -139,7 +158,7 @@ static void spin(const word_t *word, uint64_t seen, enum relax relax, uint64_t d
     line_watch(line_at(word));
     thread_enter(self, state_of(relax));
     self->blocked = UNTIL_STORE;
-    timeline_block(MIN(time_of_tsc(deadline), self->tick_ps));
+    timeline_block(MIN(time_of_tsc(deadline), next_interrupt_ps()));
     self->blocked = NOT_BLOCKED;
     thread_enter(self, WORKING);
     line_unwatch();

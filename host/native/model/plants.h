@@ -44,6 +44,9 @@
     PLANT(tsc_cycles, 30, 1, 1e9) \
     PLANT(monitor_cycles, 50, 1, 1e9) \
     PLANT(tick_cycles, 1000, 1, 1e9) \
+    PLANT(alert_cycles, 1000, 1, 1e9) \
+    PLANT(sibling_slowdown, 0, 0, 100) \
+    PLANT(sibling_pause_slowdown, 0, 0, 100) \
     PLANT(msr_read_cycles, 100, 1, 1e9) \
     PLANT(energy_read_cycles, 2000, 1, 1e9) \
     PLANT(msr_write_cycles, 200, 1, 1e9) \

@@ -125,7 +125,7 @@ static void sleep_in(enum state state, struct line *line, uint64_t deadline_ps)
         line_watch(line);
     sleep_begin(self, state);
     self->blocked = line ? UNTIL_EITHER : UNTIL_INTERRUPT;
-    timeline_block(MIN(deadline_ps, self->tick_ps));
+    timeline_block(MIN(deadline_ps, next_interrupt_ps()));
     self->blocked = NOT_BLOCKED;
     line_unwatch();
     sleep_end();

@@ -1,5 +1,6 @@
 #include "host/native/model/timeline.h"
 
+#include "host/native/model/alert_ipi.h"
 #include "host/native/model/context.h"
 #include "host/native/model/plants.h"
 #include "host/native/model/transactions.h"
@@ -133,6 +134,7 @@ void timeline_clear(void)
         thread->work_cycles = 0;
         thread->blocked = NOT_BLOCKED;
         thread->tick_ps = NEVER;
+        alert_forget(thread);
     }
     ahead_ps = 0;
     note_next_event();
