@@ -138,7 +138,7 @@ def test_interference_needs_smt():
 
 
 def test_every_lock_waits_for_alerts():
-    settings = "lock=all wait=alert cs=uniform(0,2us) ncs=uniform(0,2us) reads=30%"
+    settings = f"lock={','.join(LOCKS)} wait=alert cs=uniform(0,2us) ncs=uniform(0,2us) reads=30%"
     found = run(f"{settings} threads=4 duration=200us", experiment="locks")
     crowded = "threads=3 placement=cpus(0,2) timeslice=100us duration=1ms"
     found += run(f"{settings} {crowded}", experiment="locks")
@@ -156,19 +156,25 @@ def test_a_hand_over_by_alert_takes_the_interrupt_s_time():
     ("fault", "settings", "reason"),
     [
         ("none", "traffic=stream", None),
-        ("lose", "traffic=stream", "lost or overtaken: channel 0 gave sender 0's number 21, not 20"),
+        (
+            "lose",
+            "traffic=stream",
+            "lost or overtaken: channel 0 gave sender 0's number 21, not 20",
+        ),
         ("lose", "traffic=round-trip", "no answer came"),
         ("lose", "traffic=stream way=bitmap channels=1000", "no answer came"),
         ("double", "traffic=stream", "doubled or late"),
         ("double", "traffic=round-trip", "doubled or late"),
         ("swap", "traffic=stream threads=2 channel_kind=shared", "lost or overtaken"),
-        ("lose-alert", "way=alert", "no answer came"),
+        ("lose-alert", "way=alert", "the backstop stopped"),
     ],
 )
 def test_a_planted_fault_fails_the_point(fault, settings, reason, monkeypatch):
     monkeypatch.setenv("FAULT", fault)
     command = [native.TESTING / "messaging-faults", DUMPS / "haswell-2s.txt"]
-    (row,) = native.rows(native.converse(command, f"run messaging {settings} duration=50us repeat=1"))
+    (row,) = native.rows(
+        native.converse(command, f"run messaging {settings} duration=50us repeat=1")
+    )
     assert row["status"] == ("failed" if reason else "ok")
     assert not reason or reason in row["reason"]
     assert ("messages" in row) == (not reason)

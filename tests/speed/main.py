@@ -5,10 +5,13 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+import channel_speed
 import host_speed
 import loop_speed
 
 if __name__ == "__main__":
     loop_speed.main()
+    print()
+    channel_speed.main()
     print()
     host_speed.main()

@@ -298,6 +298,27 @@ def front(figure: Figure, axis_labels: tuple[str, str], spots: list[tuple[str, D
     _legend(figure, list(handles), labels)
 
 
+@dataclass(frozen=True)
+class Curve:
+    label: str
+    spots: list[tuple[Dot, Dot]]
+
+
+def curves(figure: Figure, axis_labels: tuple[str, str], drawn: list[Curve]) -> None:
+    """One metric against another. The second may span decades, and yet be 0 or a little less."""
+    axes = figure.subplots()
+    axes.set_yscale("symlog", linthresh=1)
+    handles = []
+    for curve, style in zip(drawn, _styles(len(drawn)), strict=True):
+        at, dots = [x.value for x, _ in curve.spots], [y for _, y in curve.spots]
+        handles.append(_draw_dots(axes, at, dots, style, upright=True))
+    _value_axis(axes, "x", [x.value for curve in drawn for x, _ in curve.spots])
+    axes.grid()
+    axes.yaxis.set_major_formatter(FuncFormatter(_tick))
+    axes.set(xlabel=one_line(axis_labels[0]), ylabel=one_line(axis_labels[1]))
+    _legend(figure, handles, [curve.label for curve in drawn])
+
+
 def tails(figure: Figure, x_label: str, histograms: dict[str, Histogram]) -> None:
     """For each value, the share of samples that reach it, on two logarithmic axes."""
     axes = figure.subplots()

@@ -11,6 +11,7 @@ from barebench.report.break_even_charts import break_even_charts
 from barebench.report.figure import Chart, inline_svg, save
 from barebench.report.matrices import matrix_charts
 from barebench.report.study import Study
+from barebench.report.trade_off import trade_off_charts
 from barebench.stats.baseline import Baseline
 from barebench.stats.crossing import has_level
 
@@ -52,6 +53,7 @@ def groups(baseline: Baseline, study: Study | None) -> list[Group]:
         ),
         Group("by section length", by_section),
         Group("throughput against power", list(charts.pareto_charts(sweep))),
+        Group("slowdown against latency", list(trade_off_charts(sweep))),
         Group("distributions", list(charts.distribution_charts(sweep))),
         Group("series", list(charts.series_charts(sweep))),
     ]

@@ -24,6 +24,7 @@ SCENARIO_PARAMS = frozenset(
     | {"mode", "level", "cpu", "sleep", "samples", "watch", "phases"}
     | {"benchmark", "iterations", "access", "fence", "cache", "timing"}
     | {"workload", "timeslice", "profile", "sample_every", "settle", "set_size", "release_every"}
+    | {"receiver", "traffic", "gap", "footprint_mib"}
 )
 _MACHINE_IDENTITY = ("platform", "brand", "family", "model", "threads", "cores", "packages")
 _PRECISION = re.compile(r"\bprecision=(?!none\b)", re.IGNORECASE)
