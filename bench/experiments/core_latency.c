@@ -146,7 +146,7 @@ static void report(struct trial *trial, const struct match *match)
 
 static uint64_t longest_us(const struct trial *trial)
 {
-    return 2 * PAIR_US * pairs_of(MIN(trial_number(trial, "threads"), placement_size(trial)));
+    return pairs_of(MIN(trial_number(trial, "threads"), placement_size(trial))) * 2 * PAIR_US;
 }
 
 static void run(struct trial *trial)

@@ -8,7 +8,7 @@
 #include "drivers/cpu/duty.h"
 #include "drivers/cpu/topology.h"
 
-#define RAMP_NS 20000000 // for a processor that picks its own frequency
+#define RAMP_NS UINT64_C(20000000) // for a processor that picks its own frequency
 
 static bool resolve(struct trial *trial, const char *name, unsigned *duty)
 {
@@ -36,9 +36,11 @@ static void measure(struct window *window, unsigned cpu, unsigned from, unsigned
 {
     struct trial *trial = window->trial;
     double full_mhz = 0;
-    window->argument = &full_mhz;
     journal_queue(cpu, duty_change(DUTY_FULL));
-    if (!lone_core_apply(trial) || !window_pass(window, measure_full_clock, 2 * RAMP_NS))
+    window->argument = &full_mhz;
+    bool measured = lone_core_apply(trial) && window_pass(window, measure_full_clock, 2 * RAMP_NS);
+    window->argument = NULL;
+    if (!measured)
         return;
     for (unsigned other = 0; other < machine.cpu_count; other++)
         if (topology.cpus[other].core == topology.cpus[cpu].core)

@@ -190,7 +190,7 @@ static void load(void *argument, const struct spell *spell)
 
 uint64_t transition_longest_us(const struct trial *trial)
 {
-    return 2 * WATCHES_PER_SAMPLE * trial_number(trial, "watch") / 1000;
+    return trial_number(trial, "watch") * 2 * WATCHES_PER_SAMPLE / 1000;
 }
 
 bool transition_run(struct window *window, enum transition_kind kind,

@@ -19,7 +19,7 @@ PLANTED = SETTINGS[0]
 
 def rows(line, **plants):
     found = model_rows(SKYLAKE_X, f"run {line}", **plants)
-    assert found and all(row["status"] == "ok" for row in found), found
+    assert {row["status"] for row in found} == {"ok"}, found
     return found
 
 

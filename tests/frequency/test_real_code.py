@@ -3,6 +3,7 @@
 import re
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -61,9 +62,8 @@ def test_linux_gives_real_numbers():
     lines = [EVERY_LOOP, "run avx-frequency class=scalar threads=1 duration=20ms repeat=1"]
     rows = native.rows(native.converse([LINUX], *lines))
     assert 200 < rows[-1]["work_mhz"] < 8000
-    with open("/proc/cpuinfo", encoding="utf-8") as file:
-        if not {"avx2", "fma"} <= set(file.read().split()):
-            pytest.skip("this processor has no AVX2")
+    if not {"avx2", "fma"} <= set(Path("/proc/cpuinfo").read_text().split()):
+        pytest.skip("this processor has no AVX2")
     assert loops_that_ran(rows) >= AVX2_LOOPS
     series = [row["rate_mhz"] for row in rows[:-1] if row["status"] == "ok"]
     assert all(len(one) == 512 and max(one) > 200 for one in series)
