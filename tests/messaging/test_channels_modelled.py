@@ -1,7 +1,6 @@
 """On the model, the experiments find the costs that were planted, and catch planted faults."""
 
 import pytest
-from pytest import approx
 
 import native
 from lock_library import LOCKS
@@ -59,9 +58,9 @@ def round_trip_ns(settings, **plants):
 
 
 def test_a_polled_round_trip_moves_each_of_two_lines_there_and_back():
-    assert round_trip_ns("way=poll", line_ns=1000) == approx(4000, rel=0.03)
+    assert round_trip_ns("way=poll", line_ns=1000) == pytest.approx(4000, rel=0.03)
     remote = "way=poll placement=spread"
-    assert round_trip_ns(remote, remote_line_ns=3000) == approx(12000, rel=0.03)
+    assert round_trip_ns(remote, remote_line_ns=3000) == pytest.approx(12000, rel=0.03)
 
 
 @pytest.mark.parametrize(
@@ -75,20 +74,20 @@ def test_a_polled_round_trip_moves_each_of_two_lines_there_and_back():
 )
 def test_the_planted_delay_of_a_notice_is_found(settings, plant):
     slow, quick = (round_trip_ns(settings, **{plant: ns}) for ns in (8000, 2000))
-    assert slow - quick == approx(6000, rel=0.04)
+    assert slow - quick == pytest.approx(6000, rel=0.04)
 
 
 def test_polling_costs_a_load_for_each_channel_and_the_summary_only_one():
     found = run("receiver=busy way=poll,bitmap interval=100 channels=1,50 gap=1s duration=200us")
     slowdown = {(row["way"], row["channels"]): row["slowdown_percent"] for row in found}
     expected = {("poll", "1"): 1, ("poll", "50"): 50, ("bitmap", "1"): 1, ("bitmap", "50"): 1}
-    assert slowdown == approx(expected, abs=0.3)
+    assert slowdown == pytest.approx(expected, abs=0.3)
     assert not any("latency_ns" in row for row in found)  # no message was due
 
 
 def test_a_message_waits_half_an_interval():
     row = one("receiver=busy interval=100000 gap=uniform(0,400us) duration=300ms")
-    assert row["latency_ns"] == approx(100000 / 2 / row["work_mhz"] * 1000, rel=0.08)
+    assert row["latency_ns"] == pytest.approx(100000 / 2 / row["work_mhz"] * 1000, rel=0.08)
 
 
 def test_alerts_slow_a_receiver_by_their_planted_cost():
@@ -96,20 +95,22 @@ def test_alerts_slow_a_receiver_by_their_planted_cost():
     row = one(settings, alert_cycles=100000)
     assert row["alerts"] == row["messages"] + 1  # the last ends the window
     handled_us = row["alerts"] * 100000 / row["mhz"]
-    assert row["slowdown_percent"] == approx(100 * handled_us / (50000 - handled_us), rel=0.03)
+    assert row["slowdown_percent"] == pytest.approx(
+        100 * handled_us / (50000 - handled_us), rel=0.03
+    )
 
 
 def test_a_helper_costs_the_planted_sibling_slowdown():
     settings = "receiver=busy way=helper-rtm interval=10000 gap=1s duration=2ms"
     row = one(settings, "skylake-hwp", sibling_slowdown=0.3)
-    assert row["slowdown_percent"] == approx(30, abs=0.5)
+    assert row["slowdown_percent"] == pytest.approx(30, abs=0.5)
 
 
 def test_a_transaction_ends_at_a_message_and_spurious_aborts_lose_none():
     settings = "way=helper-rtm channels=10 gap=20us duration=1ms"
     calm = one(settings, "skylake-hwp")
     assert calm["latency_ns"] < 1000
-    assert calm["transactions"] == approx(calm["messages"], abs=3)
+    assert calm["transactions"] == pytest.approx(calm["messages"], abs=3)
     overflowing = one(settings, "skylake-hwp", rtm_read_lines=5)
     assert overflowing["transactions"] > 10 * overflowing["messages"] > 0
 
@@ -122,14 +123,16 @@ def interference(settings, **plants):
 def test_siblings_slow_nothing_unless_that_is_planted():
     found = interference("kernel=all footprint_mib=1 duration=1ms")
     assert len(found) == 6 * 6
-    assert found == approx(dict.fromkeys(found, 0), abs=0.01)
+    assert found == pytest.approx(dict.fromkeys(found, 0), abs=0.01)
 
 
 def test_the_planted_sibling_slowdown_is_found():
     plants = {"sibling_slowdown": 0.4, "sibling_pause_slowdown": 0.1}
     found = interference("kernel=chain threads=2 duration=5ms", **plants)
     expected = {"asleep": 0, "halt": 0, "nop": 40, "long-nop": 40, "pause": 10, "mwait": 0}
-    assert {sibling: value for (_, sibling), value in found.items()} == approx(expected, abs=0.2)
+    assert {sibling: value for (_, sibling), value in found.items()} == pytest.approx(
+        expected, abs=0.2
+    )
 
 
 def test_interference_needs_smt():
@@ -149,7 +152,7 @@ def test_every_lock_waits_for_alerts():
 def test_a_hand_over_by_alert_takes_the_interrupt_s_time():
     settings = "lock=mcs wait=alert threads=2 placement=cores cs=20us duration=20ms"
     slow, quick = (one(settings, "haswell-2s", "locks", ipi_ns=ns) for ns in (9000, 1000))
-    assert 1e9 / slow["ops_per_s"] - 1e9 / quick["ops_per_s"] == approx(8000, rel=0.02)
+    assert 1e9 / slow["ops_per_s"] - 1e9 / quick["ops_per_s"] == pytest.approx(8000, rel=0.02)
 
 
 @pytest.mark.parametrize(

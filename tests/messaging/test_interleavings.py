@@ -32,7 +32,8 @@ PLANTED = {
     ),
     "disarming after the interrupt": (
         "alerts",
-        "if (word_swap(&context->armed, false, SEQ_CST))\n            cpu_send_alert(context->cpu);",
+        "if (word_swap(&context->armed, false, SEQ_CST))\n"
+        "            cpu_send_alert(context->cpu);",
         "if (word_load(&context->armed, SEQ_CST))"
         " cpu_send_alert(context->cpu), word_store(&context->armed, false, SEQ_CST);",
         "interface",
