@@ -1,6 +1,7 @@
 #include "drivers/cpu/thermal.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "drivers/cpu/msr.h"
 #include "drivers/cpu/processor.h"
@@ -21,6 +22,7 @@
 #define SMN_DATA 0x64
 #define SMN_THM_TCON_CUR_TMP 0x59800
 #define CUR_TEMP_RANGE_SEL BIT(19)
+#define CUR_TEMP_TJ_SEL_SHIFTED 3 // in bits 17:16
 #define D18F3_REPORTED_TEMPERATURE 0xA4
 #define ZEN_LIMIT_C 95
 #define FAMILY_15H_LIMIT_C 70
@@ -30,7 +32,7 @@ struct thermal thermal;
 
 static bool core_sensor, package_sensor;
 static struct pci_address amd_sensors[AMD_SENSORS_MAX];
-static unsigned amd_sensor_count;
+static unsigned amd_sensor_count, tctl_offset_c;
 static double *temperatures; // by processor
 static unsigned *readers, reader_count;
 
@@ -45,8 +47,24 @@ static double amd_celsius(struct pci_address sensor)
     }
     if (!bits(value, 31, 21) || value == UINT32_MAX)
         return __builtin_nan("");
-    bool shifted = processor.family >= 0x17 && value & CUR_TEMP_RANGE_SEL;
-    return (double)bits(value, 31, 21) / 8 - (shifted ? 49 : 0);
+    bool shifted = (processor.family >= 0x17 && value & CUR_TEMP_RANGE_SEL) ||
+                   bits(value, 17, 16) == CUR_TEMP_TJ_SEL_SHIFTED;
+    return (double)bits(value, 31, 21) / 8 - (shifted ? 49 : 0) - tctl_offset_c;
+}
+
+// The register holds Tctl, which drives the fans. Some early Zens put it above the die's
+// temperature.
+static unsigned find_tctl_offset_c(void)
+{
+    const char *brand = processor.brand;
+    if (processor.family != 0x17)
+        return 0;
+    if (strstr(brand, "Threadripper 19") || strstr(brand, "Threadripper 29"))
+        return 27;
+    if (strstr(brand, "Ryzen 5 1600X") || strstr(brand, "Ryzen 7 1700X") ||
+        strstr(brand, "Ryzen 7 1800X"))
+        return 20;
+    return strstr(brand, "Ryzen 7 2700X") ? 10 : 0;
 }
 
 static void try_amd_sensor(struct pci_address sensor, uint32_t id)
@@ -58,6 +76,7 @@ static void try_amd_sensor(struct pci_address sensor, uint32_t id)
 
 static void find_amd_sensors(void)
 {
+    tctl_offset_c = find_tctl_offset_c();
     if (processor.family >= 0x17) {
         // Each socket has its own root complexes, all with the first one's id.
         uint32_t id = pci_read((struct pci_address){0}, 0, 4);
@@ -68,7 +87,7 @@ static void find_amd_sensors(void)
         for (unsigned device = 0x18; device < 0x20; device++)
             try_amd_sensor((struct pci_address){.device = device, .function = 3}, id);
     }
-    thermal.limit_c = processor.family >= 0x17 ? ZEN_LIMIT_C : FAMILY_15H_LIMIT_C;
+    thermal.limit_c = processor.family >= 0x17 ? ZEN_LIMIT_C - tctl_offset_c : FAMILY_15H_LIMIT_C;
     thermal.tells_throttling = pstates.amd_count;
 }
 

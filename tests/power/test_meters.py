@@ -1,5 +1,7 @@
 """Energy, heat and disturbances on the model: a planted value is the one reported."""
 
+import struct
+
 import pytest
 
 import native
@@ -10,6 +12,7 @@ from power.machines import (
     SILVERMONT,
     SKYLAKE,
     ZEN2,
+    ZEN5,
     converse,
     near,
     row,
@@ -107,9 +110,19 @@ def test_an_unused_package_sleeps():
     assert found["package_residency"] == near(0.5)
 
 
-@pytest.mark.parametrize("machine", [CLIENT, ZEN2])
+@pytest.mark.parametrize("machine", [CLIENT, ZEN2, ZEN5])
 def test_temperature(machine):
     assert row(machine, ambient_c=61, heat_c_per_w=0)["temperature_c"] == 61
+
+
+@pytest.mark.parametrize(
+    ("name", "offset_c"),
+    [("Threadripper 1950X", 27), ("7 1800X", 20), ("7 2700X", 10), ("7 2700", 0)],
+)
+def test_an_offset_for_the_fans_is_no_part_of_the_temperature(name, offset_c):
+    brand = struct.iter_unpack("<4I", f"AMD Ryzen {name} Processor".encode().ljust(48, b"\0"))
+    machine = ZEN2.but(leaves={(0x80000002 + i, 0): words for i, words in enumerate(brand)})
+    assert row(machine, ambient_c=61, heat_c_per_w=0)["temperature_c"] == 61 - offset_c
 
 
 @pytest.mark.parametrize("reason", ["thermal", "prochot", "power"])

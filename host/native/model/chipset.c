@@ -53,11 +53,13 @@ void port_write(uint16_t port, unsigned bytes, uint32_t value)
     }
 }
 
-// Zen reports in its range that starts at -49 degrees, which bit 19 announces.
+// Zen reports in its range that starts at -49 degrees, which either bit 19 or
+// bits 17:16 announce. Here the family picks between the two.
 static uint32_t temperature_register(const struct package *package)
 {
     if (part_is(ZEN))
-        return (uint32_t)((package->celsius + 49) * 8) << 21 | BIT(19);
+        return (uint32_t)((package->celsius + 49) * 8) << 21 |
+               (part.family_number >= 0x1A ? BIT(17) | BIT(16) : BIT(19));
     return (uint32_t)(package->celsius * 8) << 21;
 }
 
