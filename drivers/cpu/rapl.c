@@ -23,6 +23,7 @@
 #define FEATURE_CONTROL_SGX_ENABLE BIT(18)
 #define ARCH_CAPABILITIES_ENERGY_FILTERING (BIT(10) | BIT(11))
 #define PROBE_US 4000
+#define MICROJOULE_EXPONENT_MAX 9
 
 static const struct {
     const char *name, *os_name;
@@ -86,11 +87,18 @@ static double intel_unit_j(enum energy_domain domain)
     return domain == ENERGY_PLATFORM && has_quirk(QUIRK_PSYS_UNIT_JOULE) ? 1 : rapl.unit_j;
 }
 
+// Silvermont's units are 2^n uJ and mW, with n about 5. The manual says so of the
+// Atom C2000 too, while turbostat reads it as 2^-n J. The size of n settles that.
+static bool units_are_multiples(uint64_t units)
+{
+    return has_quirk(QUIRK_SILVERMONT) && bits(units, 12, 8) <= MICROJOULE_EXPONENT_MAX;
+}
+
 static void read_power_limits(uint64_t units)
 {
     uint64_t limits = msr_or_zero(MSR_PKG_POWER_LIMIT);
     double scale = (double)BIT(bits(units, 3, 0));
-    double unit_w = has_quirk(QUIRK_SILVERMONT) ? scale / 1000 : 1 / scale;
+    double unit_w = units_are_multiples(units) ? scale / 1000 : 1 / scale;
     if (limits & BIT(15))
         rapl.pl1_w = (double)bits(limits, 14, 0) * unit_w;
     if (limits & BIT(47))
@@ -118,7 +126,7 @@ static void find_intel_counters(void)
     if (!units)
         return;
     double scale = (double)BIT(bits(units, 12, 8));
-    rapl.unit_j = has_quirk(QUIRK_SILVERMONT) ? scale / 1e6 : 1 / scale;
+    rapl.unit_j = units_are_multiples(units) ? scale / 1e6 : 1 / scale;
     rapl.filtered = is_filtered();
     read_power_limits(units);
     for (unsigned domain = 0; domain < ENERGY_DOMAINS; domain++)

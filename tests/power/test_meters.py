@@ -22,8 +22,10 @@ from power.machines import (
 # A package draws 30 W whatever it does, and a working core 20 W more.
 POWER = {"package_w": 30, "uncore_w": 0, "core_static_w": 0, "core_dynamic_w": 20}
 
+ATOM_C2000 = SILVERMONT.but(signature=0x406D8, msrs={0x606: 0xA1003})
 
-@pytest.mark.parametrize("machine", [CLIENT, SILVERMONT, SERVER, ZEN2])
+
+@pytest.mark.parametrize("machine", [CLIENT, SILVERMONT, ATOM_C2000, SERVER, ZEN2])
 def test_energy_is_summed_once_for_each_package(machine):
     settings = "lock=none threads=2 placement=cores pstate=base idle_cstate=deepest"
     found = row(machine, settings, **POWER)

@@ -25,11 +25,16 @@ enum {
 #define THERM_VALID BIT(31)
 #define REASON_LOGS FIELD_MASK(31, 16)
 
+static bool counts_microjoules(void)
+{
+    return part_is(SILVERMONT) && part.model_number != 0x4D; // not the Atom C2000
+}
+
 static uint64_t in_units(const struct thread *thread, double joules)
 {
     int exponent = (int)bits(msr_effect(thread, MSR_RAPL_POWER_UNIT), 12, 8);
-    return (uint64_t)(part_is(SILVERMONT) ? ldexp(joules * 1e6, -exponent)
-                                          : ldexp(joules, exponent));
+    return (uint64_t)(counts_microjoules() ? ldexp(joules * 1e6, -exponent)
+                                           : ldexp(joules, exponent));
 }
 
 static uint64_t count_package(struct thread *thread)
@@ -65,7 +70,7 @@ static uint64_t count_platform(struct thread *thread)
 static uint64_t first_units(const struct thread *thread)
 {
     (void)thread;
-    if (part_is(SILVERMONT))
+    if (counts_microjoules())
         return 0x505;
     return part_is(SANDY_BRIDGE | SANDY_BRIDGE_SERVER) ? 0xA1003 : 0xA0E03;
 }
