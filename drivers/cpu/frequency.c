@@ -1,6 +1,7 @@
 #include "drivers/cpu/frequency.h"
 
 #include "drivers/cpu/processor.h"
+#include "drivers/cpu/quirks.h"
 #include "drivers/cpu/visit.h"
 #include "platform/machine.h"
 #include "platform/ops.h"
@@ -9,9 +10,11 @@
 #define IA32_APERF 0xE8
 
 static bool measurable;
+static unsigned clocks_per_step;
 
 void frequency_discover(void)
 {
+    clocks_per_step = has_quirk(QUIRK_COARSE_APERF) ? 1024 : 1;
     // An emulator that has the counters copies the TSC into both, which would
     // pass for a measurement.
     measurable = !msrs_barred() && !machine.emulated && cpuid(6, 0).ecx & BIT(0);
@@ -29,6 +32,8 @@ struct cycle_counts frequency_read(void)
     if (measurable) {
         msr_read(IA32_APERF, &counts.aperf);
         msr_read(IA32_MPERF, &counts.mperf);
+        counts.aperf *= clocks_per_step;
+        counts.mperf *= clocks_per_step;
     }
     return counts;
 }

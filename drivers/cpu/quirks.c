@@ -29,7 +29,7 @@ static const struct model_quirks table[] = {
     {"Denverton, Goldmont Plus, Tremont", {0x5F, 0x7A, 0x86, 0x96, 0x9C}, ATOM, 0},
     {"Alder Lake-N", {0xBE}, QUIRK_MODULE_CLOCKS, 0},
     {"Haswell to Cascade Lake Xeons", {0x3F, 0x4F, 0x56, 0x55}, XEON_FIXED_DRAM, 0},
-    {"Xeon Phi", {0x57, 0x85}, QUIRK_DRAM_UNIT_FIXED | QUIRK_NO_UNCORE_MSR, 0},
+    {"Xeon Phi", {0x57, 0x85}, QUIRK_DRAM_UNIT_FIXED | QUIRK_NO_UNCORE_MSR | QUIRK_COARSE_APERF, 0},
     {"Ice Lake-SP", {0x6A}, XEON_FIXED_DRAM | QUIRK_STORE_MAY_NOT_WAKE, 0},
     {"Ice Lake-D", {0x6C}, XEON_FIXED_DRAM, 0},
     {"Sapphire, Emerald Rapids", {0x8F, 0xCF}, QUIRK_CORE_CLOCKS | QUIRK_PSYS_UNIT_JOULE, 0},

@@ -17,6 +17,7 @@ enum quirk {
     QUIRK_STORE_MAY_NOT_WAKE = 1 << 9,    // MWAIT can miss the store that it monitors
     QUIRK_FLUSH_BEFORE_MONITOR = 1 << 10, // MONITOR may fail to arm on a cached line
     QUIRK_NO_UNCORE_MSR = 1 << 11,        // the uncore clock is fixed, or set through TPMI
+    QUIRK_COARSE_APERF = 1 << 12,         // APERF and MPERF step once in 1024 clocks
 };
 
 bool has_quirk(enum quirk quirk);

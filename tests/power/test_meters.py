@@ -106,6 +106,11 @@ def test_the_machine_is_described():
     assert any("modelled" in note for note in native.machine(converse(ZEN2))["power_notes"])
 
 
+def test_a_xeon_phi_that_spins_is_awake():
+    found = row(SERVER.but(signature=0x50671), "pstate=base")
+    assert (found["awake"], found["mhz"]) == near((1, 2000))
+
+
 def test_an_unused_package_sleeps():
     found = row(SERVER, "duration=500ms")
     assert found["idle_cstate_used"] == "C6 (0x20)"

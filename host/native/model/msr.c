@@ -225,16 +225,23 @@ static bool keep_revision(const struct thread *thread, uint64_t old, uint64_t *v
     return true;
 }
 
+static uint64_t in_steps(uint64_t clocks)
+{
+    bool xeon_phi =
+        part_is(HASWELL_SERVER) && (part.model_number == 0x57 || part.model_number == 0x85);
+    return xeon_phi ? clocks / 1024 : clocks;
+}
+
 static uint64_t count_mperf(struct thread *thread)
 {
     clocks_count(thread);
-    return ticks_from_ps(thread->awake_ps);
+    return in_steps(ticks_from_ps(thread->awake_ps));
 }
 
 static uint64_t count_aperf(struct thread *thread)
 {
     clocks_count(thread);
-    return (uint64_t)thread->cycles;
+    return in_steps((uint64_t)thread->cycles);
 }
 
 const struct msr_rule common_msrs[] = {
