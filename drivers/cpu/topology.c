@@ -13,13 +13,14 @@
 #define INTEL_LEVEL_DIE 5
 #define AMD_LEVEL_DIE 3
 #define INTEL_CORE_TYPE_ATOM 0x20
+#define MSR_AMD_NODE_ID 0xC001100C
 
 enum group { PACKAGE, DIE, LLC, MODULE, CORE, GROUPS };
 
 struct path {
     uint32_t apic_id;
     unsigned width[GROUPS]; // the low bits in which members of one group differ
-    unsigned llc_level;
+    unsigned llc_level, llc_node;
     bool efficient;
 };
 
@@ -106,12 +107,27 @@ static void read_caches(struct path *path)
     }
 }
 
+// Before Zen an L3 belongs to a node, of which an Opteron has two. The ids of its
+// cores have no gap between the nodes, so no bit of them tells one from the other.
+static void read_llc_node(struct path *path)
+{
+    if (processor.vendor != VENDOR_AMD || processor.family >= 0x17)
+        return;
+    if (has_amd_topology_leaves() && path->llc_level == 3) {
+        path->width[LLC] = path->width[PACKAGE];
+        path->llc_node = bits(cpuid(0x8000001E, 0).ecx, 7, 0);
+    } else if (cpuid(0x80000001, 0).ecx & BIT(19)) {
+        path->llc_node = bits(msr_or_zero(MSR_AMD_NODE_ID), 2, 0);
+    }
+}
+
 static void read_path(void *paths)
 {
     struct path *path = (struct path *)paths + cpu_index();
     if (!read_levels(0x1F, path) && !read_levels(0xB, path))
         read_counts(path);
     read_caches(path);
+    read_llc_node(path);
     if (processor.vendor == VENDOR_INTEL && cpuid(7, 0).edx & BIT(15))
         path->efficient = bits(cpuid(0x1A, 0).eax, 31, 24) == INTEL_CORE_TYPE_ATOM;
     for (uint32_t index = 0; processor.vendor == VENDOR_AMD && index < LEVELS_MAX; index++) {
@@ -128,7 +144,7 @@ static void read_path(void *paths)
 static bool same_group(const struct path *a, const struct path *b, enum group group)
 {
     // Low-power E-cores lie within the L3's range of ids, yet have no L3.
-    if (group == LLC && a->llc_level != b->llc_level)
+    if (group == LLC && (a->llc_level != b->llc_level || a->llc_node != b->llc_node))
         return false;
     return a->width[group] == b->width[group] &&
            a->apic_id >> a->width[group] == b->apic_id >> b->width[group];
