@@ -5,6 +5,7 @@
 #include "drivers/cpu/pstate_vendor.h"
 #include "drivers/cpu/visit.h"
 #include "platform/firmware.h"
+#include "platform/registers.h"
 
 #define MSR_AMD_PSTATE_CTL 0xC0010062
 #define MSR_AMD_PSTATE_DEF 0xC0010064
@@ -30,6 +31,7 @@ static unsigned definition_mhz(uint64_t definition)
 }
 
 // Before Zen the definitions begin with boosted states, which software cannot name.
+// Returns all of them if nothing tells how many.
 static unsigned count_boosted(void)
 {
     if (processor.family >= 0x17 || !pstates.has_turbo)
@@ -40,7 +42,8 @@ static unsigned count_boosted(void)
         if (boosted < pstates.amd_count) // all ones where extended space is out of reach
             return boosted;
     }
-    unsigned named = bits(msr_or_zero(MSR_AMD_PSTATE_CUR_LIM), 6, 4) + 1;
+    uint64_t limit = 0;
+    unsigned named = msr_read(MSR_AMD_PSTATE_CUR_LIM, &limit) ? bits(limit, 6, 4) + 1 : 0;
     return pstates.amd_count - MIN(named, pstates.amd_count);
 }
 
@@ -61,7 +64,10 @@ static void discover(void)
     }
     if (!pstates.amd_count)
         return;
-    pstates.amd_boosted = count_boosted();
+    unsigned boosted = count_boosted();
+    if (boosted == pstates.amd_count)
+        return;
+    pstates.amd_boosted = boosted;
     pstates.base_mhz = pstates.amd_mhz[pstates.amd_boosted];
     pstates.turbo_mhz = pstates.amd_boosted ? pstates.amd_mhz[0] : 0;
     if (pstates.has_cppc)
@@ -88,7 +94,9 @@ static double cppc_lowest_mhz(void)
 
 static void list(void)
 {
-    if (pstates.amd_count && cppc_is_on() && bits(cppc_capabilities, 23, 16)) {
+    if (!pstates.base_mhz)
+        return;
+    if (cppc_is_on() && bits(cppc_capabilities, 23, 16)) {
         if (firmware_cpu(0)->has_cppc)
             pstates.source = "_CPC";
         if (pstates.has_turbo)
@@ -122,6 +130,8 @@ static void probe(void)
     unsigned nominal = bits(cppc_capabilities, 23, 16);
     if (!pstates.amd_count)
         pstates.absent = "the processor defines no hardware P-states";
+    else if (!pstates.base_mhz)
+        pstates.absent = "nothing tells the boosted P-states from the others";
     else if (pstates.control == CONTROL_AMD_PSTATE &&
              !msr_accepts_both(index_change(0),
                                index_change(pstates.amd_count - pstates.amd_boosted - 1)))

@@ -101,6 +101,13 @@ def test_nothing_is_made_up_for_a_dump_without_msrs(inspect, saved, name):
     assert re.search("P-states +probably", shown)
 
 
+def test_no_base_frequency_where_the_boosted_states_cannot_be_counted(inspect, saved):
+    whole = (DUMPS / "amd-15h.txt").read_text()
+    found = inspect(saved(re.sub(r"msr c0010061 .*\n", "", whole)))
+    assert found["base_mhz"] is None
+    assert found["amd_pstates_mhz"] == inspect(saved(whole))["amd_pstates_mhz"]
+
+
 def test_the_text_says_what_could_be_used(inspect):
     shown = inspect(DUMPS / "haswell-2s.txt", as_json=False)
     assert "2 packages, 4 cores, 8 threads" in shown
