@@ -2,12 +2,11 @@
 
 #include "drivers/board/apic.h"
 #include "drivers/board/x86.h"
-#include "drivers/cpu/processor.h"
+#include "drivers/cpu/features.h"
 #include "kernel/cpu.h"
 #include "platform/machine.h"
 #include "platform/smi_source.h"
 
-#define CPUID_6_EAX_ARAT BIT(2)
 #define CALIBRATION_US 10000
 #define FURTHEST_TICKS BIT(62)
 
@@ -34,7 +33,7 @@ static uint32_t sample(uint64_t *tsc)
 
 void timer_calibrate(void)
 {
-    always_running = cpuid(6, 0).eax & CPUID_6_EAX_ARAT;
+    always_running = features_arat();
     // An emulator that is kept waiting for seconds finds the count run out.
     for (int attempt = 0; attempt < 3 && !counts_per_s; attempt++) {
         uint64_t start = 0, end = 0;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "drivers/cpu/features.h"
 #include "drivers/cpu/msr.h"
 #include "drivers/cpu/processor.h"
 #include "drivers/cpu/quirks.h"
@@ -127,9 +128,8 @@ void cstate_discover(void)
     cstates.has_monitor = cpuid(1, 0).ecx & BIT(3);
     struct cpuid monitor = cpuid(5, 0);
     cstates.substates = monitor.edx;
-    bool arat =
-        cpuid(6, 0).eax & BIT(2) || (processor.vendor == VENDOR_AMD && processor.family >= 0x12);
-    cstates.timer_always_runs = arat && (machine.emulated || cpuid(0x80000007, 0).edx & BIT(8));
+    cstates.timer_always_runs =
+        features_arat() && (machine.emulated || cpuid(0x80000007, 0).edx & BIT(8));
     cstates.mwait_absent = why_no_mwait();
     // In Bochs 2.7 a MONITOR disarms every other processor's, so of two sleepers one misses its
     // store. It takes a third processor to make that store.

@@ -15,6 +15,12 @@ static uint32_t read_microcode(void)
     return bits(msr_or_zero(IA32_BIOS_SIGN_ID), 63, 32);
 }
 
+// AMD has it from family 12h on, and says so only later.
+bool features_arat(void)
+{
+    return cpuid(6, 0).eax & BIT(2) || (processor.vendor == VENDOR_AMD && processor.family >= 0x12);
+}
+
 void features_discover(void)
 {
     struct cpuid extended = cpuid(7, 0);

@@ -13,3 +13,6 @@ struct features {
 extern struct features features;
 
 void features_discover(void);
+
+// Whether the APIC timer runs on below C1. It can be called before features_discover.
+bool features_arat(void);
