@@ -3,6 +3,7 @@
 #include "drivers/acpi/acpi.h"
 #include "drivers/board/apic.h"
 #include "drivers/board/x86.h"
+#include "drivers/cpu/processor.h"
 #include "kernel/cpu.h"
 #include "kernel/timer.h"
 #include "kernel/vectors.h"
@@ -48,10 +49,12 @@ static void sleep_once(struct idle_method method, const word_t *word, uint64_t s
             __asm__ volatile("sti; mwait" ::"a"(method.argument), "c"(0) : "memory");
         break;
     case IDLE_PORT:
-        // A pending interrupt ends the state though it is not taken. Old chipsets stop the clock
-        // a little after the read, and the second read holds the processor until then.
+        // A pending interrupt ends the state though it is not taken. Old Intel chipsets stop the
+        // clock a little after the read, and the second read holds the processor until then.
+        // On AMD it would only add to the time that a wake-up takes.
         port_read(method.argument, 1);
-        if (acpi_tables.pm_timer.address && !acpi_tables.pm_timer.in_memory)
+        if (processor.vendor == VENDOR_INTEL && acpi_tables.pm_timer.address &&
+            !acpi_tables.pm_timer.in_memory)
             port_read(acpi_tables.pm_timer.address, 4);
         __asm__ volatile("sti; nop" ::: "memory");
         break;
