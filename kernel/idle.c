@@ -10,6 +10,9 @@
 #include "platform/machine.h"
 #include "platform/registers.h"
 
+#define MSR_AMD_INT_PENDING 0xC0010055
+#define INT_PENDING_ON_CMP_HALT (BIT(27) | BIT(28)) // SmiOnCmpHalt, C1eOnCmpHalt
+
 static const struct idle_method halt = {IDLE_HLT, 0};
 
 // The kind and its argument in one word, so that no sleeper sees half of a change.
@@ -39,6 +42,16 @@ static struct idle_method current_method(void)
     return (struct idle_method){packed >> 32, (uint32_t)packed};
 }
 
+// AMD's erratum 400: once every core has halted, C1E stops the APIC timers, and nothing wakes the
+// machine. Firmware may turn C1E on as late as the switch to ACPI mode, so each HLT looks.
+static void forbid_amd_c1e(void)
+{
+    uint64_t value;
+    if (processor.vendor == VENDOR_AMD && processor.family <= 0x10 && !machine.emulated &&
+        msr_read(MSR_AMD_INT_PENDING, &value) && value & INT_PENDING_ON_CMP_HALT)
+        msr_write(MSR_AMD_INT_PENDING, value & ~INT_PENDING_ON_CMP_HALT);
+}
+
 // Called with interrupts off, so that a wake-up sent since the word was read is still pending.
 static void sleep_once(struct idle_method method, const word_t *word, uint64_t seen)
 {
@@ -59,6 +72,7 @@ static void sleep_once(struct idle_method method, const word_t *word, uint64_t s
         __asm__ volatile("sti; nop" ::: "memory");
         break;
     default:
+        forbid_amd_c1e();
         halt_until_interrupt();
     }
     interrupts_disable();
