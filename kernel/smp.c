@@ -16,6 +16,7 @@
 
 #define STACK_BYTES (32 * PAGE_BYTES)
 #define START_PAGES_END 0xA0000 // start-up vectors A0h to BFh are reserved, and ROMs follow
+#define EBDA_LOWEST 0x80000     // some firmware lists its data area as free
 #define AFTER_INIT_US 10000
 #define AFTER_STARTUP_US 300
 #define ANSWER_US (machine.emulated ? 10000000 : 2000000)
@@ -117,7 +118,9 @@ void smp_start(void)
             own_node = entries[index].node;
     cpus[0]->node = memory_node(own_node);
 
-    uint64_t page = ranges_page_below(&boot_info.free, START_PAGES_END);
+    uint64_t page = ranges_page_below(&boot_info.free, EBDA_LOWEST);
+    if (!page)
+        page = ranges_page_below(&boot_info.free, START_PAGES_END);
     if (!count)
         record_warning("no ACPI table lists the processors, so only the first one runs");
     if (count > 1 && !page)
