@@ -4,6 +4,7 @@
 
 #include "drivers/board/x86.h"
 #include "drivers/cpu/processor.h"
+#include "kernel/mtrr.h"
 #include "kernel/paging.h"
 #include "kernel/traps.h"
 
@@ -117,6 +118,7 @@ void cpu_setup(struct cpu *cpu)
     WRITE_CR(4, READ_CR(4) | CR4_MCE);
     // Nothing was yet mapped with the entry that changes, so no cache needs flushing.
     msr_write(IA32_PAT, PAGING_PAT);
+    mtrr_follow();
     if (processor.vendor == VENDOR_INTEL)
         change_msr(IA32_MISC_ENABLE, MISC_ENABLE_LIMIT_CPUID, 0);
     // cpu_tsc relies on LFENCE. Families 0Fh and 11h order by themselves and lack the register.

@@ -14,6 +14,7 @@
 #include "kernel/display.h"
 #include "kernel/identity.h"
 #include "kernel/memory.h"
+#include "kernel/mtrr.h"
 #include "kernel/multiboot.h"
 #include "kernel/options.h"
 #include "kernel/smp.h"
@@ -126,6 +127,8 @@ static void run(void)
     record_machine();
 
     display_stage("the processors");
+    if (!machine.safe_mode)
+        mtrr_note();
     smp_start();
     start_firmware();
     display_stage("");

@@ -11,7 +11,7 @@
 #include "platform/physical.h"
 #include "platform/registers.h"
 
-enum { IA32_APIC_BASE = 0x1B, APIC_BASE_EXTD = 0x400 };
+enum { IA32_APIC_BASE = 0x1B, APIC_BASE_EXTD = 0x400, IA32_MTRR_PHYSBASE7 = 0x20E };
 enum { TABLE_HEADER_BYTES = 36, MADT_ENTRIES_AT = 44 };
 
 #define APIC_ID_REGISTER 0xFEE00020
@@ -44,6 +44,8 @@ void __wrap_multiboot_read(const void *information, struct range kernel)
         ranges_add(&boot_info.free, page, page + PAGE_BYTES);
     if (injected("x2apic-on") && msr_read(IA32_APIC_BASE, &base))
         msr_write(IA32_APIC_BASE, base | APIC_BASE_EXTD);
+    if (injected("mtrr-on-first-only"))
+        msr_write(IA32_MTRR_PHYSBASE7, 0x12345006);
     if (injected("early-panic"))
         panic("planted before the console");
 }

@@ -58,6 +58,13 @@ def test_every_idle_method_wakes(seen):
     assert seen["idle"]["slept_s"] >= 0.0999
 
 
+def test_every_processor_gets_the_first_ones_mtrrs():
+    lines = ("# inject mtrr-on-first-only", "rdmsr 0x20e cpu=all", "rdmsr 0x2ff cpu=all")
+    replies = native.of_type(emulated.boot(*lines, testing=True), "reply")
+    values = [int(reply["value"], 16) for reply in replies]
+    assert values == [0x12345006] * 2 + [0xC06] * 2
+
+
 def test_memory_comes_from_the_processors_node_and_goes_back():
     # The boot processor is on the second node, which is all above 4 GiB.
     nodes = (
