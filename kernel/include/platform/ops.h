@@ -74,8 +74,8 @@ PLATFORM_OP void cpu_monitorx(const word_t *word);
 PLATFORM_OP void cpu_mwaitx(uint32_t hint, uint32_t extensions, uint32_t timeout_ticks);
 PLATFORM_OP void cpu_umonitor(const word_t *word);
 PLATFORM_OP void cpu_umwait(uint32_t state, uint64_t deadline);
-// For where MONITOR needs it: CLFLUSH between two MFENCEs, then INVLPG. Needs
-// machine.privileged.
+// For where MONITOR needs it: CLFLUSH between two MFENCEs and, in an emulator,
+// INVLPG. Needs machine.privileged.
 PLATFORM_OP void cpu_flush_line(const word_t *word);
 
 #ifndef PLATFORM_VIRTUAL

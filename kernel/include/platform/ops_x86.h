@@ -1,6 +1,7 @@
 // The operations of ops.h as x86-64 instructions, for the kernel and for Linux.
 #pragma once
 
+#include "platform/machine.h"
 #include "platform/ops.h"
 
 PLATFORM_OP uint64_t word_load(const word_t *word, enum order order)
@@ -162,5 +163,8 @@ PLATFORM_OP void cpu_umwait(uint32_t state, uint64_t deadline)
 
 PLATFORM_OP void cpu_flush_line(const word_t *word)
 {
-    __asm__ volatile("mfence; clflush (%0); mfence; invlpg (%0)" ::"r"(word) : "memory");
+    __asm__ volatile("mfence; clflush (%0); mfence" ::"r"(word) : "memory");
+    // For Bochs alone. A real processor would pay for a page walk in every wait.
+    if (machine.emulated)
+        __asm__ volatile("invlpg (%0)" ::"r"(word) : "memory");
 }
