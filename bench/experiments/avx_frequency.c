@@ -77,7 +77,7 @@ static void report(const struct window *window, const struct steady *steady)
         for (unsigned level = 0; level < LEVELS; level++)
             level_cycles[level] += (double)tally->level_cycles[level];
     }
-    trial_set(trial, "work_mhz", mhz / window->cpu_count);
+    trial_set(trial, "clock_mhz", mhz / window->cpu_count);
     trial_set(trial, "instructions_per_s", instructions / window->seconds);
     if (cycles > 0) {
         trial_set(trial, "license1_share", level_cycles[0] / cycles);
@@ -110,7 +110,7 @@ static const struct param params[] = {
 };
 
 static const struct metric metrics[] = {
-    {"work_mhz", METRIC_REAL, "MHz", "The workers' clock late in the window, by scalar probes"},
+    {"clock_mhz", METRIC_REAL, "MHz", "The workers' clock late in the window, by scalar probes"},
     {"instructions_per_s", METRIC_REAL, "1/s", "Of the class, over all workers"},
     {"license1_share", METRIC_REAL, "", "The share of the cycles at licence level 1"},
     {"license2_share", METRIC_REAL, "", "The same for level 2"},
@@ -124,7 +124,7 @@ static const struct experiment avx_frequency = {
     .metrics = metrics,
     .windowed = true,
     .chart_x = "threads",
-    .chart_metrics = (const char *const[]){"work_mhz", "instructions_per_s", NULL},
+    .chart_metrics = (const char *const[]){"clock_mhz", "instructions_per_s", NULL},
     .run = run,
 };
 REGISTER(experiments, avx_frequency);

@@ -1,5 +1,6 @@
 // Scalar probes between short runs of the code show the clock. Its first step
-// down is taken as level 1, and a later one as level 2.
+// down is taken as level 1, and a later one as level 2. The throttle before
+// level 1 slows a probe far more than any level does, and is no step.
 #include "bench/frequency/license.h"
 #include "bench/frequency/samples.h"
 #include "bench/frequency/trace.h"
@@ -7,6 +8,7 @@
 
 #define RUN_CYCLES 2048
 #define PLATEAU_PROBES 4 // fewer are a step's own slope, or a disturbance
+#define THROTTLED 1.5    // times a probe at the last level
 #define MARGIN (LEAST_STEP / 2)
 
 struct descent {
@@ -52,11 +54,18 @@ static struct descent descend(struct license_watch *watch)
     double last = trace_level(span_tail(span));
     if (last < (1 + LEAST_STEP) * found.rest)
         return found;
-    struct span between = {trace_crossing(span, (1 + MARGIN) * found.rest, true, false),
-                           trace_crossing(span, (1 - MARGIN) * last, true, false)};
+    struct span past = {trace_crossing(span, (1 + MARGIN) * found.rest, true, false), span.end};
+    while (past.first + 1 < past.end && trace_took(past.first) > THROTTLED * last)
+        past.first++;
+    struct span between = {trace_crossing(past, (1 + MARGIN) * found.rest, true, false),
+                           trace_crossing(past, (1 - MARGIN) * last, true, false)};
     if (MAX(between.first, between.end) >= span_tail(span).first)
         return found;
     found.levels = between.end >= between.first + PLATEAU_PROBES ? 2 : 1;
+    // Throttled runs are long, so the probes around a step may lie further apart than the rest.
+    unsigned step = watch->level == 1 ? between.first : MAX(between.first, between.end);
+    double gap_ns = ticks_as_ns((double)(trace_tsc(step) - trace_tsc(step - 1)));
+    watch->resolution_ns = MAX(watch->resolution_ns, gap_ns);
     found.at_ns[1] = ns_until(between.first, span, start);
     found.at_ns[2] = ns_until(between.end, span, start);
     return found;
@@ -68,16 +77,18 @@ static double down_ns(struct license_watch *watch)
     return found.levels >= watch->level ? found.at_ns[watch->level] : __builtin_nan("");
 }
 
-// Working out the descent takes time, and so the code runs once more before it stops.
+// The first descent tells when the level comes. The second stops soon after that.
 static double up_ns(struct license_watch *watch)
 {
     struct descent found = descend(watch);
     if (found.levels < watch->level)
         return __builtin_nan("");
     uint64_t ticks = ticks_from_ns(watch->watch_ns);
+    cpu_delay(ticks, RELAX_NONE);
     trace_begin(watch->watch_ns, false);
     license_announce(watch, true);
-    trace_record(ticks_from_ns((uint64_t)found.at_ns[watch->level]), run_a_while, &watch->code);
+    trace_record(ticks_from_ns((uint64_t)(1.1 * found.at_ns[watch->level])), run_a_while,
+                 &watch->code);
     for (unsigned run = 0; run < PLATEAU_PROBES; run++)
         run_a_while(&watch->code);
     uint64_t start = cpu_tsc();

@@ -61,7 +61,7 @@ AVX2_LOOPS = {(mnemonic, "256") for mnemonic in MNEMONICS if mnemonic != "vpmull
 def test_linux_gives_real_numbers():
     lines = [EVERY_LOOP, "run avx-frequency class=scalar threads=1 duration=20ms repeat=1"]
     rows = native.rows(native.converse([LINUX], *lines))
-    assert 200 < rows[-1]["work_mhz"] < 8000
+    assert 200 < rows[-1]["clock_mhz"] < 8000
     if not {"avx2", "fma"} <= set(Path("/proc/cpuinfo").read_text().split()):
         pytest.skip("this processor has no AVX2")
     assert loops_that_ran(rows) >= AVX2_LOOPS

@@ -3,8 +3,8 @@
 import pytest
 
 from barebench.matrix import matrix_cells
-from modelled import model, model_rows
-from native import of_type
+from modelled import REAL_DUMPS, model, model_rows
+from native import needs_machines, of_type
 
 BRIEF = "repeat=1 samples=3 duration=40ms"
 
@@ -191,3 +191,23 @@ def test_what_cannot_be_done_is_skipped(dump, line, reason):
     (row,) = model_rows(dump, f"run {line} repeat=1")
     assert row["status"] == "skipped"
     assert reason in row["reason"]
+
+
+@pytest.mark.full
+@needs_machines
+@pytest.mark.parametrize("dump", REAL_DUMPS, ids=lambda path: path.stem)
+def test_every_real_machine_runs_or_skips(dump):
+    once = "repeat=1 duration=2ms"
+    lines = [
+        "pstate-latency from_pstate=slow,turbo to_pstate=base",
+        "duty-latency pstate=base",
+        "wake-latency wake=all",
+        "idle-power wait=all threads=2",
+        "core-latency threads=4 samples=2",
+        "avx-license width=all",
+        "avx-frequency class=all threads=2",
+        "avx-governor governor=all width=256 pstate=base phases=phases(heavy 1ms)",
+    ]
+    rows = model_rows(dump, *(f"run {line} {once}" for line in lines))
+    assert [row["reason"] for row in rows if row["status"] == "failed"] == []
+    assert len(rows) == 26

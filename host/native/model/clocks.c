@@ -34,7 +34,7 @@ static void set_speed(struct core *core, double duty, double forced_idle)
     double running = (core->package->throttled ? plants.throttle_duty : duty) * (1 - forced_idle);
     double clock_mhz = core->clock->mhz - license_offset_mhz(core);
     core->mhz = clock_mhz * running;
-    core->ps_per_cycle = 1e6 / core->mhz;
+    core->ps_per_cycle = license_slowdown(core) * 1e6 / core->mhz;
     core->dynamic_w =
         plants.core_dynamic_w * running * pow(clock_mhz / part.base_mhz, plants.power_exponent);
     energy_update_core(core);

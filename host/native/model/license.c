@@ -1,5 +1,5 @@
 // A core that has run enough instructions of a higher level asks for the next
-// one, and gets it after a delay. Waiting for level 1 throttles vector code.
+// one, and gets it after a delay. Waiting for level 1 throttles the core.
 // A level lapses when nothing has needed it for the planted time.
 #include "host/native/model/license.h"
 
@@ -51,6 +51,11 @@ double license_offset_mhz(const struct core *core)
 {
     const double offsets[] = {0, plants.license1_mhz, plants.license2_mhz};
     return MIN(offsets[license_of(core)->level], core->clock->mhz * 0.9);
+}
+
+double license_slowdown(const struct core *core)
+{
+    return license_of(core)->throttled ? THROTTLE_SLOWDOWN : 1;
 }
 
 uint64_t license_cycles(struct thread *thread, unsigned level)
@@ -160,8 +165,7 @@ void vector_run(struct vector_code code, uint64_t count)
     double cycles_each = code.unrolled ? 0.5 : fma ? 4 : 1;
     for (uint64_t done = 0, slice; done < count; done += slice) {
         slice = done ? MIN(count - done, SLICE) : 1;
-        double slowdown = license_of(self->core)->throttled ? THROTTLE_SLOWDOWN : 1;
-        cpu_work(0, (uint64_t)((double)slice * cycles_each * slowdown + 0.5));
+        cpu_work(0, (uint64_t)((double)slice * cycles_each + 0.5));
         catch_up();
         demand(level, wide, slice);
         if (code.instruction <= VMULPS)

@@ -8,6 +8,9 @@
 // What the core's licence takes off its clock.
 double license_offset_mhz(const struct core *core);
 
+// How many times longer everything takes while the core waits for level 1.
+double license_slowdown(const struct core *core);
+
 // The thread's cycles at a level, or while throttled.
 enum { LICENSE_LEVELS = 3, LICENSE_THROTTLED = LICENSE_LEVELS };
 uint64_t license_cycles(struct thread *thread, unsigned level);
