@@ -40,7 +40,7 @@ def test_each_delay(plants, method):
             continue
         if row["mode"] == "upclock":
             planted_ns = plants["license_hold_ns"]
-        within = {"rel": 0.02} if method == "events" else {"abs": 2 * row["resolution_us"]}
+        within = {"rel": 0.02} if method == "events" else {"abs": row["resolution_us"]}
         assert row["delay_us"] == pytest.approx(planted_ns / 1000, **within), row
 
 

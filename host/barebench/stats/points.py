@@ -21,7 +21,7 @@ MACHINE = "machine"
 # What a user is given. Any other parameter is a setting, which the user may choose.
 SCENARIO_PARAMS = frozenset(
     {MACHINE, "threads", "placement", "cs", "ncs", "lines", "reads", "duration"}
-    | {"mode", "level", "cpu", "sleep", "samples", "watch", "phases"}
+    | {"mode", "level", "cpu", "sleep", "samples", "watch", "phases", "upper"}
     | {"benchmark", "iterations", "access", "fence", "cache", "timing"}
     | {"workload", "timeslice", "profile", "sample_every", "settle", "set_size", "release_every"}
     | {"receiver", "traffic", "gap", "footprint_mib"}
