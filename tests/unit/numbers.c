@@ -53,8 +53,17 @@ static void check_order(void)
     CHECK(isnan(median(NULL, 0)));
 }
 
+static void check_extremes(void)
+{
+    uint64_t clock = 9;
+    CHECK(MIN(clock++, 10) == 9 && clock == 10);
+    CHECK(MAX(MIN(clock++, 12), 3) == 10 && clock == 11);
+    CHECK(MAX(-0.5, 0) == 0 && MIN(1, 0.5) == 0.5);
+}
+
 int main(void)
 {
+    check_extremes();
     check_reals();
     check_decimals();
     check_order();

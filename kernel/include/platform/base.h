@@ -12,8 +12,17 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define BIT(n) (UINT64_C(1) << (n))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+// Each argument is evaluated once, since it may read a clock or a register. The counter gives
+// nested uses names of their own.
+#define MIN(a, b) PICK_NUMBERED(a, <, b, __COUNTER__)
+#define MAX(a, b) PICK_NUMBERED(a, >, b, __COUNTER__)
+#define PICK_NUMBERED(a, relation, b, n) PICK(a, relation, b, n)
+#define PICK(a, relation, b, n) \
+    ({ \
+        const __typeof__((a) + (b)) left##n = (a), right##n = (b); \
+        left##n relation right##n ? left##n : right##n; \
+    })
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
