@@ -13,6 +13,8 @@ static void describe_param(const char *type, const char *owner_key, const char *
     record_text("kind", param->type->name);
     record_text("default", param->fallback);
     record_text("help", param->help);
+    if (param->scenario)
+        record_bool("scenario", true);
     if (param_choice(param, 0)) {
         record_array("choices");
         for (size_t i = 0; param_choice(param, i); i++)
@@ -33,6 +35,8 @@ void describe_experiment(const struct experiment *experiment)
     static const char *const kinds[] = {"real", "count", "text", "series", "histogram", "matrix"};
     begin_named("experiment", experiment->name, experiment->help);
     record_text("needs", experiment->needs);
+    if (experiment->about_disturbances)
+        record_bool("about_disturbances", true);
     record_text("chart_x", experiment->chart_x);
     record_array("chart_metrics");
     for (const char *const *name = experiment->chart_metrics; name && *name; name++)

@@ -33,6 +33,8 @@ struct experiment {
     // Set if it measures through bench/window.h. It then also has the
     // parameters and metrics of the window and of every instrument.
     bool windowed;
+    // Set if SMIs and interrupts are what it measures, so that they spoil no repeat.
+    bool about_disturbances;
     const char *chart_x;              // the parameter that default charts run over
     const char *const *chart_metrics; // what they show, the headline first; ends with NULL
     // How long a repeat usually takes, beside any window. Optional.

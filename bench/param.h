@@ -70,6 +70,9 @@ struct param {
     // Where this says no, the parameter is left empty and its sweep collapses.
     // It may look at the parameters declared before it. NULL: always applies.
     bool (*applies)(const struct trial *trial, const struct param *param);
+    // Set if it is part of what a user is given, such as the workload, and not a setting to
+    // choose. The report ranks settings within each scenario, never across them.
+    bool scenario;
 };
 
 extern const struct param_type choice_type;   // number: the index; `all` sweeps

@@ -9,12 +9,16 @@ extern const struct param_type placement_type, threads_type;
 
 // For an experiment's array of parameters.
 #define PLACEMENT_PARAMS \
-    {"placement", &placement_type, "compact", \
+    {"placement", \
+     &placement_type, \
+     "compact", \
      "The order in which processors get threads: a choice, or cpus(0, 2, 4-7)", \
-     .choice_at = placement_name}, \
+     .choice_at = placement_name, \
+     .scenario = true}, \
     { \
         "threads", &threads_type, "max", \
-            "How many threads: 4, 2..8, 1..max or 2*max; max is all the placement's processors" \
+            "How many threads: 4, 2..8, 1..max or 2*max; max is all the placement's processors", \
+            .scenario = true \
     }
 
 const char *placement_name(size_t index);

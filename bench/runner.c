@@ -94,7 +94,8 @@ static bool run_attempt(struct runner *runner, struct tally *tally, unsigned rep
     power_restore();
 
     unsigned unasked = trial.flags & ~(smi_all_injected(&trial) ? 1U << FLAG_SMI : 0);
-    bool ok = trial.status == STATUS_OK, disturbed = ok && unasked & DISTURBED;
+    bool ok = trial.status == STATUS_OK;
+    bool disturbed = ok && unasked & DISTURBED && !trial.experiment->about_disturbances;
     bool again = disturbed && attempt <= sweep->rerun;
     if (ok && headline_name(trial.experiment))
         take_headline(tally, trial_metric(&trial, headline_name(trial.experiment)), disturbed);

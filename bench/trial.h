@@ -4,7 +4,7 @@
 #include "bench/experiment.h"
 #include "platform/memory.h"
 
-#define PARAMS_MAX 80
+#define PARAMS_MAX 96
 #define METRICS_MAX 96
 
 enum status { STATUS_OK, STATUS_SKIPPED, STATUS_FAILED };

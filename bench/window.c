@@ -8,10 +8,10 @@
 
 const struct param window_params[] = {
     {"duration", &duration_type, "1s", "How long each repeat is measured", .min = 1000,
-     .max = DAY_NS},
+     .max = DAY_NS, .scenario = true},
     {"settle", &duration_type, "0",
      "How long the load runs before the window, beyond the warm-up of a tenth of `duration`",
-     .max = DAY_NS},
+     .max = DAY_NS, .scenario = true},
     {0},
 };
 

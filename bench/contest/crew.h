@@ -31,7 +31,7 @@
     {"wait_after", &duration_type, "0", "Spin this long before changing state or sleeping", \
      .max = SECTION_MAX_NS}, \
     {"timeslice", &timeslice_type, "none", "Preempt a thread after this long", \
-     .min = 100000, .max = SECTION_MAX_NS}
+     .min = 100000, .max = SECTION_MAX_NS, .scenario = true}
 
 #define CREW_METRICS \
     {"ops", METRIC_COUNT, "ops", "Operations, all threads together"}, \

@@ -10,7 +10,7 @@ bool spans_wanted(const struct trial *trial, const struct param *param);
 
 // clang-format off
 #define SPAN_PARAMS(help) \
-    {"profile", &choice_type, "off", help, .choices = off_and_on}, \
+    {"profile", &choice_type, "off", help, .choices = off_and_on, .scenario = true}, \
     {"profile_event", &event_type, "none", "A performance event to count while waiting and holding", \
      .choice_at = pmu_event_name, .applies = spans_wanted}
 

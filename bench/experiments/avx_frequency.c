@@ -105,7 +105,7 @@ static const struct param params[] = {
     {"class", &choice_type, "heavy-256",
      "light is vpaddsw, and heavy vfmaddsub132pd; both unrolled", .choices = classes},
     CORE_PLACEMENT_PARAM,
-    {"threads", &threads_type, "max", "How many processors run the code"},
+    {"threads", &threads_type, "max", "How many processors run the code", .scenario = true},
     {0},
 };
 

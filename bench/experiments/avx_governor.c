@@ -250,7 +250,8 @@ static bool in_software(const struct trial *trial, const struct param *param)
 static const struct param params[] = {
     {"governor", &choice_type, "hardware", "Who chooses the frequency", .choices = choices},
     {"phases", &phase_list_type, "phases(scalar 10ms, heavy 20ms, scalar 666us)",
-     "Up to 16 spells of scalar, light or heavy work, repeated whole until `duration` is over"},
+     "Up to 16 spells of scalar, light or heavy work, repeated whole until `duration` is over",
+     .scenario = true},
     WIDTH_PARAM,
     CPU_PARAM,
     {"offset1", &count_type, "3", "Level 1 is so many steps of 100 MHz below level 0", .max = 60,

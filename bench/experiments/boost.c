@@ -116,7 +116,7 @@ static const struct param params[] = {
     {"strategy", &choice_type, "ownr", "How the lock's owner gets its speed",
      .choices = strategies},
     {"cs", &duration_type, "100us", "Work in the critical section", .min = 10,
-     .max = SECTION_MAX_NS},
+     .max = SECTION_MAX_NS, .scenario = true},
     {"boost_pstate", &pstate_type, "turbo", "The owner's P-state", .applies = boosts},
     {"rest_pstate", &pstate_type, "slow", "The P-state of every other processor", .applies = rests},
     {"cstate", &cstate_type, "0x00", "The C-state to wait in", .applies = sleeps_in_mwait},

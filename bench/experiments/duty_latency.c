@@ -77,7 +77,8 @@ static void run(struct trial *trial)
 }
 
 static const struct param params[] = {
-    {"from_duty", &duty_type, "100%", "The duty cycle before the request; `all` gives a matrix"},
+    {"from_duty", &duty_type, "100%", "The duty cycle before the request; `all` gives a matrix",
+     .scenario = true},
     {"to_duty", &duty_type, "50%", "The duty cycle that is asked for"},
     CPU_PARAM,
     SAMPLES_PARAM("100", "How many changes to time"),

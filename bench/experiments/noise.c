@@ -121,7 +121,7 @@ static void run(struct trial *trial)
 static const struct param params[] = {
     PLACEMENT_PARAMS,
     {"threshold", &duration_type, "1us", "The shortest gap that is counted", .min = 200,
-     .max = GUIDELINE_US * UINT64_C(1000)},
+     .max = GUIDELINE_US * UINT64_C(1000), .scenario = true},
     {0},
 };
 
@@ -146,6 +146,7 @@ static const struct experiment noise = {
     .params = params,
     .metrics = metrics,
     .windowed = true,
+    .about_disturbances = true,
     .chart_x = "threads",
     .chart_metrics =
         (const char *const[]){"longest_gap_us", "gaps_per_s", "lost_percent", "guideline", NULL},

@@ -58,7 +58,8 @@ static void run(struct trial *trial)
 }
 
 static const struct param params[] = {
-    {"from_pstate", &pstate_type, "slow", "The state before the request; `all` gives a matrix"},
+    {"from_pstate", &pstate_type, "slow", "The state before the request; `all` gives a matrix",
+     .scenario = true},
     {"to_pstate", &pstate_type, "base", "The state that is asked for"},
     CPU_PARAM,
     SAMPLES_PARAM("100", "How many changes to time"),

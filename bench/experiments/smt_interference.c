@@ -172,13 +172,13 @@ static bool sibling_mwaits(const struct trial *trial, const struct param *param)
 static const struct param params[] = {
     {"kernel", &choice_type, "hash", "The program that is slowed", .choice_at = kernel_name},
     {"footprint_mib", &count_type, "64", "The memory that each thread walks through", .min = 1,
-     .max = 4096, .applies = walks_memory},
+     .max = 4096, .applies = walks_memory, .scenario = true},
     {"sibling", &choice_type, "nop", "What the core's other thread does", .choices = siblings},
     {"cstate", &cstate_type, "0x00", "The C-state of the sibling's MWAIT",
      .applies = sibling_mwaits},
     {"placement", &placement_type, "cores", "The processors that compute, one on a core",
-     .choice_at = placement_name},
-    {"threads", &threads_type, "1", "How many cores compute"},
+     .choice_at = placement_name, .scenario = true},
+    {"threads", &threads_type, "1", "How many cores compute", .scenario = true},
     {0},
 };
 

@@ -125,9 +125,10 @@ static void run_stm(struct trial *trial)
 
 static const struct param params[] = {
     {"method", &choice_type, "fastlane", "How operations are kept apart", .choices = method_names},
-    {"workload", &choice_type, "rbtree", "The set", .choice_at = set_name},
+    {"workload", &choice_type, "rbtree", "The set", .choice_at = set_name, .scenario = true},
     SET_SIZE_PARAM("1024"),
-    {"reads", &share_type, "80%", "The share of operations that only look a key up"},
+    {"reads", &share_type, "80%", "The share of operations that only look a key up",
+     .scenario = true},
     CREW_PARAMS,
     {"thread_pstate", &pstate_type, "none", "The P-state of thread 0, which is FastLane's master"},
     {0},

@@ -188,14 +188,16 @@ static bool has_many(const struct trial *trial, const struct param *param)
 }
 
 static const struct param params[] = {
-    {"benchmark", &choice_type, "lock2", "What the threads do", .choice_at = benchmark_name},
+    {"benchmark", &choice_type, "lock2", "What the threads do", .choice_at = benchmark_name,
+     .scenario = true},
     {"placement", &placement_type, "compact", "The processors that the threads are dealt to",
-     .choice_at = placement_name},
-    {"threads", &threads_type, "100", "How many threads a round creates", .applies = has_many},
+     .choice_at = placement_name, .scenario = true},
+    {"threads", &threads_type, "100", "How many threads a round creates", .applies = has_many,
+     .scenario = true},
     {"iterations", &count_type, "100", "How often each does its part in a round", .min = 1,
-     .max = 10000000},
+     .max = 10000000, .scenario = true},
     {"timeslice", &timeslice_type, "none", "Preempt a thread after this long", .min = 100000,
-     .max = 1000000000},
+     .max = 1000000000, .scenario = true},
     {0},
 };
 

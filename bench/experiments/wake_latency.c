@@ -275,9 +275,10 @@ static const struct param params[] = {
     {"wake", &choice_type, "ipi", "What ends the sleep", .choices = wakings},
     {"cstate", &cstate_type, "deepest", "How it sleeps: 0x20, C6, deepest, hlt, all; none spins"},
     {"sleep", &duration_type, "500us", "How long it sleeps each time", .min = 10000,
-     .max = 1000000000},
+     .max = 1000000000, .scenario = true},
     {"placement", &placement_type, "cores",
-     "Its first processor wakes its second: a choice, or cpus(0, 5)", .choice_at = placement_name},
+     "Its first processor wakes its second: a choice, or cpus(0, 5)", .choice_at = placement_name,
+     .scenario = true},
     SAMPLES_PARAM("1000", "How many wake-ups to time"),
     {0},
 };

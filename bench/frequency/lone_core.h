@@ -5,7 +5,7 @@
 
 #define CPU_PARAM \
     { \
-        "cpu", &count_type, "0", "The processor that is measured", .max = 4095 \
+        "cpu", &count_type, "0", "The processor that is measured", .max = 4095, .scenario = true \
     }
 
 // Makes the trial's `cpu`, which it keeps in *cpu, the window's only worker.

@@ -8,7 +8,7 @@
 #define SAMPLES_PARAM(fallback, help) \
     { \
         "samples", &count_type, fallback, help "; `duration` may end the window sooner", \
-            .min = 1, .max = 10000000 \
+            .min = 1, .max = 10000000, .scenario = true \
     }
 #define SAMPLES_METRIC \
     { \

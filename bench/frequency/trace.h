@@ -7,7 +7,7 @@
 
 #define WATCH_PARAM(fallback, help) \
     { \
-        "watch", &duration_type, fallback, help, .min = 100000, .max = 100000000 \
+        "watch", &duration_type, fallback, help, .min = 100000, .max = 100000000, .scenario = true \
     }
 
 // A smaller change of the rate is no step. P-states lie 1.7% apart at 6 GHz.

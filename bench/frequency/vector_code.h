@@ -8,13 +8,14 @@ extern const char *const vector_mnemonics[], *const vector_widths[];
 
 #define WIDTH_PARAM \
     { \
-        "width", &choice_type, "512", "The vectors' width in bits", .choices = vector_widths \
+        "width", &choice_type, "512", "The vectors' width in bits", .choices = vector_widths, \
+                                                                    .scenario = true \
     }
 #define CORE_PLACEMENT_PARAM \
     { \
         "placement", &placement_type, "cores", \
             "The order in which processors get threads: a choice, or cpus(0, 2, 4-7)", \
-            .choice_at = placement_name \
+            .choice_at = placement_name, .scenario = true \
     }
 
 static inline unsigned vector_width(const struct trial *trial)

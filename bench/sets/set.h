@@ -116,5 +116,5 @@ uint64_t workload_operation_ns(const struct trial *trial);
     { \
         "set_size", &count_type, keys, \
             "The keys in the set at first, of twice as many that occur", \
-            .min = 1, .max = SET_SIZE_MAX, __VA_ARGS__ \
+            .min = 1, .max = SET_SIZE_MAX, .scenario = true, __VA_ARGS__ \
     }

@@ -130,9 +130,13 @@ class BootReader:
         experiment.help = text(record, "help")
         experiment.chart_x = text(record, "chart_x") or None
         experiment.chart_metrics = chart_metrics
+        experiment.about_disturbances = record.get("about_disturbances") is True
 
     def _on_param(self, record: Record) -> None:
-        param = Param(*(text(record, key) for key in ("name", "kind", "default", "help")))
+        name, kind, default, about = (
+            text(record, key) for key in ("name", "kind", "default", "help")
+        )
+        param = Param(name, kind, default, about, scenario=record.get("scenario") is True)
         self._experiment(record["experiment"]).params[param.name] = param
 
     def _on_metric(self, record: Record) -> None:

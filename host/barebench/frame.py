@@ -64,7 +64,8 @@ def to_frame(results: Results) -> pd.DataFrame:
         heading = f"measured_{name}" if name in columns or name in RESERVED else name
         columns[heading] = _metric_column(values, declared.get(name, audit))
     columns |= {name: own_column(name) for name in ORIGIN}
-    columns["disturbed"] = pd.Series([is_disturbed(row) for row in rows], dtype="bool")
+    disturbed = [is_disturbed(row, results.experiment(row.experiment)) for row in rows]
+    columns["disturbed"] = pd.Series(disturbed, dtype="bool")
     for name in histograms:
         pairs = (row.series.get(name) for row in rows)
         buckets = [one and dict(zip(one[::2], one[1::2], strict=False)) for one in pairs]

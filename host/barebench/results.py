@@ -10,6 +10,8 @@ class Param:
     kind: str
     default: str
     help: str
+    # Part of what a user is given, and not a setting to choose.
+    scenario: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Experiment:
     chart_metrics: list[str] = field(default_factory=list)
     params: dict[str, Param] = field(default_factory=dict)
     metrics: dict[str, Metric] = field(default_factory=dict)
+    about_disturbances: bool = False
 
 
 @dataclass(slots=True)
@@ -77,3 +80,7 @@ class Results:
     missing_records: int = 0
     # What makes the results incomplete, each as a sentence for the user.
     problems: list[str] = field(default_factory=list)
+
+    def experiment(self, name: str) -> Experiment:
+        """Its declaration, or an empty one where that was lost."""
+        return self.experiments.get(name) or Experiment(name)

@@ -100,7 +100,9 @@ def test_steady_frequencies(first, second):
     offsets = {"heavy-256": first, "light-512": first, "heavy-512": second}
     for row in rows(line, license1_mhz=first, license2_mhz=second, **PLANTED):
         turbo_mhz = {"1": 3200, "3": 2800}[row["threads"]]
-        assert row["clock_mhz"] == pytest.approx(turbo_mhz - offsets.get(row["class"], 0), rel=0.002)
+        assert row["clock_mhz"] == pytest.approx(
+            turbo_mhz - offsets.get(row["class"], 0), rel=0.002
+        )
         assert round(row["license2_share"]) == (row["class"] == "heavy-512")
 
 

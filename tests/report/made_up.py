@@ -32,7 +32,10 @@ def locks_experiment():
         "locks",
         chart_x="threads",
         chart_metrics=["ops_per_s", "joules", "ops_per_joule"],
-        params={name: Param(name, "choice", value, "") for name, value in DEFAULTS.items()},
+        params={
+            name: Param(name, "choice", value, "", scenario=name in ("threads", "cs", "ncs"))
+            for name, value in DEFAULTS.items()
+        },
         metrics={metric.name: metric for metric in METRICS},
     )
 

@@ -47,6 +47,12 @@ def test_one_at_a_time():
     assert (row["smis_injected"], row["smis"]) == (1, 1)
 
 
+def test_the_noise_experiment_keeps_its_smis():
+    line = "run noise threads=1 duration=50ms repeat=1 rerun=2"
+    (row,) = model_rows("haswell-2s", line, smi_every_ns=17e6)
+    assert "smi" in row["flags"]
+
+
 def test_only_smis_that_were_not_asked_for_cause_a_rerun():
     assert len(locks(f"{REAL} {QUICK} rerun=2")) == 1
     found = locks(f"{REAL} {QUICK} rerun=2", smi_every_ns=17e6)

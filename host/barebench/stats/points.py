@@ -13,28 +13,18 @@ from barebench.stats.intervals import Estimate, estimate
 from barebench.stats.values import order
 
 DISTURBANCES = frozenset({"smi", "interrupt"})
-# Disturbances are what these experiments measure.
-ABOUT_DISTURBANCES = frozenset({"noise"})
 
 # Stands among a point's parameters when the results come from several machines.
 MACHINE = "machine"
-# What a user is given. Any other parameter is a setting, which the user may choose.
-SCENARIO_PARAMS = frozenset(
-    {MACHINE, "threads", "placement", "cs", "ncs", "lines", "reads", "duration"}
-    | {"mode", "level", "cpu", "sleep", "samples", "watch", "phases", "upper"}
-    | {"benchmark", "iterations", "access", "fence", "cache", "timing"}
-    | {"workload", "timeslice", "profile", "sample_every", "settle", "set_size", "release_every"}
-    | {"receiver", "traffic", "gap", "footprint_mib"}
-)
 _MACHINE_IDENTITY = ("platform", "brand", "family", "model", "threads", "cores", "packages")
 _PRECISION = re.compile(r"\bprecision=(?!none\b)", re.IGNORECASE)
 
 Key = tuple[str, ...]
 
 
-def is_disturbed(row: Row) -> bool:
+def is_disturbed(row: Row, experiment: Experiment) -> bool:
     """Whether something that the plan did not ask for ran in the repeat's window."""
-    if DISTURBANCES.isdisjoint(row.flags) or row.experiment in ABOUT_DISTURBANCES:
+    if DISTURBANCES.isdisjoint(row.flags) or experiment.about_disturbances:
         return False
     injected, counted = row.metrics.get("smis_injected"), row.metrics.get("smis")
     if isinstance(injected, int | float) and isinstance(counted, int | float):
@@ -58,10 +48,10 @@ class Point:
     not_ok: list[Row] = field(default_factory=list)
     _estimates: dict[str, Estimate | None] = field(default_factory=dict)
 
-    def add(self, row: Row) -> None:
+    def add(self, row: Row, experiment: Experiment) -> None:
         if row.status != "ok":
             self.not_ok.append(row)
-        elif is_disturbed(row):
+        elif is_disturbed(row, experiment):
             self.disturbed.append(row)
         else:
             self.kept.append(row)
@@ -129,7 +119,8 @@ class Sweep:
 
     @cached_property
     def scenario_names(self) -> list[str]:
-        given = SCENARIO_PARAMS | {self.experiment.chart_x}
+        given = {name for name, param in self.experiment.params.items() if param.scenario}
+        given |= {MACHINE, self.experiment.chart_x or MACHINE}
         return [name for name in self.varying if name in given]
 
     @cached_property
@@ -223,12 +214,12 @@ def sweeps(results: Results) -> list[Sweep]:
         key = frozenset(params.items())
         if key not in of_experiment:
             of_experiment[key] = Point(params)
-        of_experiment[key].add(row)
+        of_experiment[key].add(row, results.experiment(row.experiment))
         of_experiment[key].stopped_early |= row.boot in stopping_early
 
     found = []
     for name, by_params in points.items():
-        sweep = Sweep(results.experiments.get(name) or Experiment(name), list(by_params.values()))
+        sweep = Sweep(results.experiment(name), list(by_params.values()))
         names = sweep.scenario_names + sweep.setting_names
         sweep.points = [point for same in group(sweep.points, names).values() for point in same]
         found.append(sweep)
