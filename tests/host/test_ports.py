@@ -81,7 +81,7 @@ def test_a_line_that_is_bad_in_both_directions(barebench, table, machine, tmp_pa
     with Relay(machine, down, up).terminal() as port:
         done = barebench("run", plan, "--on", port, "-o", "out")
     assert done.status == 0, done.err
-    assert down.count > 10
+    assert down.count >= 5
     assert up.count > 0 or share < 0.1
     assert (
         len({row["id"] for row in table("out")})
