@@ -120,7 +120,8 @@ static bool build_sender(struct exchange *exchange, struct trial *trial, unsigne
         !(from->answer_channel = trial_alloc(trial, node, exchange->set.channel_bytes)))
         return false;
     channel_init(sender->answer_channel = from->answer_channel, exchange->set.slots);
-    sender->random = random_stream(trial->seed, index);
+    sender->channel_random = random_stream(trial->seed, UINT64_C(2) * index);
+    sender->gap_random = random_stream(trial->seed, UINT64_C(2) * index + 1);
     sender->first_channel = exchange->shared ? 0 : index;
     sender->channel_step = exchange->shared ? 1 : exchange->sender_count;
     sender->channel_count = (channels - 1 - sender->first_channel) / sender->channel_step + 1;
@@ -181,7 +182,9 @@ static void report(struct exchange *exchange, struct trial *trial)
             histogram_merge(round_trips, &exchange->senders[index]->round_trip_ns);
     }
     trial_set_count(trial, "messages", messages);
-    trial_set(trial, "messages_per_s", (double)messages / exchange->window.seconds);
+    // With gaps, the rate would be that of the gaps.
+    if (!exchange_has_gaps(exchange))
+        trial_set(trial, "messages_per_s", (double)messages / exchange->window.seconds);
     if (round_trips->samples) {
         trial_set(trial, "latency_ns", histogram_percentile(round_trips, 0.5));
         histogram_report(round_trips, trial, "round_trip_ns");
@@ -200,12 +203,12 @@ static double work_mhz(struct progress progress)
 static void measure_slowdown(struct exchange *exchange, struct trial *trial)
 {
     const struct receiver *receiver = &exchange->receiver;
-    if (!window_pass(&exchange->window, play_reference, trial_number(trial, "duration")))
+    if (!reference_pass(&exchange->reference, play_reference))
         return;
     double mhz = work_mhz(receiver->progress);
     trial_set(trial, "work_mhz", mhz);
     if (receiver->progress.cycles && receiver->undisturbed.cycles)
-        trial_set(trial, "slowdown_percent", 100 * (work_mhz(receiver->undisturbed) / mhz - 1));
+        reference_report(&exchange->reference, mhz, work_mhz(receiver->undisturbed));
 }
 
 static void run(struct trial *trial)
@@ -216,6 +219,7 @@ static void run(struct trial *trial)
         return;
     struct window *window = &exchange->window;
     *window = (struct window){.trial = trial, .load = play_part, .argument = exchange};
+    reference_attach(&exchange->reference, window);
     if (choose(exchange, trial) && place(exchange, trial) && build(exchange, trial) &&
         window_prepare(window) && window_measure(window) && check(exchange, trial)) {
         report(exchange, trial);
@@ -268,7 +272,7 @@ static const struct param params[] = {
     {"gap", &section_type, "0", "The time from an answer to the next message", .max = GAP_MAX_NS,
      .applies = makes_round_trips, .scenario = true},
     {"channels", &count_type, "1", "The channels in the receiver's wait set", .min = 1,
-     .max = CHANNELS_MAX},
+     .max = CHANNELS_MAX, .scenario = true},
     {"channel_kind", &choice_type, "private",
      "Each channel has one sender, or all share it by compare-and-swap",
      .choices = (const char *const[]){"private", "shared", NULL}},
@@ -283,10 +287,10 @@ static const struct param params[] = {
 
 static const struct metric metrics[] = {
     {"messages", METRIC_COUNT, "", "Messages that arrived, not counting answers"},
-    {"messages_per_s", METRIC_REAL, "1/s", "Throughput, all senders together"},
+    {"messages_per_s", METRIC_REAL, "1/s", "Throughput, all senders together; empty with a gap"},
     {"latency_ns", METRIC_REAL, "ns", "The median round trip"},
     {"round_trip_ns", METRIC_HISTOGRAM, "ns", "From sending a message until its answer is read"},
-    {"slowdown_percent", METRIC_REAL, "%", "How much longer a busy receiver's work takes"},
+    SLOWDOWN_METRICS("How much longer a busy receiver's work takes"),
     {"work_mhz", METRIC_REAL, "MHz", "Cycles of work that a busy receiver did each microsecond"},
     {"alerts", METRIC_COUNT, "", "Alert interrupts that the receiver took"},
     {"transactions", METRIC_COUNT, "", "Transactions that the helper waited in"},
@@ -302,7 +306,7 @@ static const struct experiment messaging = {
     .windowed = true,
     .chart_x = "channels",
     .chart_metrics =
-        (const char *const[]){"messages_per_s", "latency_ns", "slowdown_percent", NULL},
+        (const char *const[]){"latency_ns", "messages_per_s", "slowdown_percent", NULL},
     .expected_us = reference_us,
     .longest_us = longest_us,
     .run = run,

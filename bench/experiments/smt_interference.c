@@ -3,6 +3,7 @@
 #include "bench/instruments/controls.h"
 #include "bench/messages/kernels.h"
 #include "bench/messages/neighbours.h"
+#include "bench/messages/reference.h"
 #include "bench/placement.h"
 #include "platform/machine.h"
 #include "platform/plain_work.h"
@@ -30,6 +31,7 @@ struct pair {
 
 struct interference {
     struct window window; // its workers: those that compute, then their siblings
+    struct reference reference;
     const struct kernel *kernel;
     size_t bytes;
     enum sibling sibling;
@@ -125,7 +127,7 @@ static double steps_per_s(struct tally tally)
 static void compare_with_alone(struct interference *run, struct trial *trial)
 {
     run->alone = true;
-    if (!window_pass(&run->window, play_part, trial_number(trial, "duration")))
+    if (!reference_pass(&run->reference, play_part))
         return;
     double rate = 0, alone = 0;
     for (unsigned i = 0; i < run->pair_count; i++) {
@@ -133,7 +135,7 @@ static void compare_with_alone(struct interference *run, struct trial *trial)
         alone += steps_per_s(run->pairs[i].alone);
     }
     trial_set(trial, "steps_per_s", rate);
-    trial_set(trial, "slowdown_percent", 100 * (alone / rate - 1));
+    reference_report(&run->reference, rate, alone);
 }
 
 static void run_interference(struct trial *trial)
@@ -144,6 +146,7 @@ static void run_interference(struct trial *trial)
         .sibling = trial_number(trial, "sibling"),
         .sleep = {IDLE_HLT},
     };
+    reference_attach(&run.reference, &run.window);
     if (choose_sleep(&run, trial) && build(&run, trial) && window_prepare(&run.window) &&
         window_measure(&run.window))
         compare_with_alone(&run, trial);
@@ -170,7 +173,8 @@ static bool sibling_mwaits(const struct trial *trial, const struct param *param)
 }
 
 static const struct param params[] = {
-    {"kernel", &choice_type, "hash", "The program that is slowed", .choice_at = kernel_name},
+    {"kernel", &choice_type, "hash", "The program that is slowed", .choice_at = kernel_name,
+     .scenario = true},
     {"footprint_mib", &count_type, "64", "The memory that each thread walks through", .min = 1,
      .max = 4096, .applies = walks_memory, .scenario = true},
     {"sibling", &choice_type, "nop", "What the core's other thread does", .choices = siblings},
@@ -183,8 +187,7 @@ static const struct param params[] = {
 };
 
 static const struct metric metrics[] = {
-    {"slowdown_percent", METRIC_REAL, "%",
-     "How much longer work takes than beside a sleeping sibling"},
+    SLOWDOWN_METRICS("How much longer work takes than beside a sleeping sibling"),
     {"steps_per_s", METRIC_REAL, "1/s", "Steps of the kernel, all cores together"},
     {0},
 };

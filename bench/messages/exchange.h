@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bench/histogram.h"
+#include "bench/messages/reference.h"
 #include "bench/messages/wait_set.h"
 #include "bench/window.h"
 #include "platform/cpus.h"
@@ -19,7 +20,9 @@ enum {
 #define MESSAGE_STOP UINT64_MAX
 
 struct sender {
-    OWN_LINE uint64_t sent, measured, answers, random;
+    OWN_LINE uint64_t sent, measured, answers;
+    // Two streams, so that the gaps are the same for any number of channels.
+    uint64_t channel_random, gap_random;
     unsigned first_channel, channel_step, channel_count;
     uint64_t *sequences; // by channel
     struct channel *answer_channel;
@@ -57,6 +60,7 @@ struct helper {
 
 struct exchange {
     struct window window;
+    struct reference reference;
     enum way way;
     bool busy, streams, shared;
     unsigned sender_count;
@@ -75,6 +79,11 @@ struct exchange {
     struct alert_context alerts;
     struct alert_directory directory;
 };
+
+static inline bool exchange_has_gaps(const struct exchange *exchange)
+{
+    return exchange->gap_ticks || exchange->gap_spread_ticks;
+}
 
 void sender_run(struct exchange *exchange, unsigned index, const struct spell *spell);
 void receiver_run(struct exchange *exchange, const struct spell *spell);

@@ -61,7 +61,7 @@ ALWAYS_INLINE bool send_next(const struct sending *sending, bool wants_answer)
     struct sender *self = sending->self;
     unsigned channel = self->first_channel;
     if (self->channel_count > 1)
-        channel += random_below(&self->random, self->channel_count) * self->channel_step;
+        channel += random_below(&self->channel_random, self->channel_count) * self->channel_step;
     self->sent++;
     struct message message = {{
         [MESSAGE_SENDER] = sending->index,
@@ -91,11 +91,11 @@ static void make_round_trips(const struct sending *sending, const struct spell *
 {
     const struct exchange *exchange = sending->exchange;
     struct sender *self = sending->self;
-    bool pauses = exchange->gap_ticks || exchange->gap_spread_ticks;
+    bool pauses = exchange_has_gaps(exchange);
     for (uint64_t start = cpu_tsc(), end;; start = end) {
         if (pauses) {
-            uint64_t gap =
-                exchange->gap_ticks + random_below(&self->random, exchange->gap_spread_ticks + 1);
+            uint64_t gap = exchange->gap_ticks +
+                           random_below(&self->gap_random, exchange->gap_spread_ticks + 1);
             uint64_t left = spell->deadline - MIN(start, spell->deadline);
             cpu_delay(MIN(gap, left), RELAX_PAUSE);
             if (gap >= left)

@@ -6,11 +6,15 @@ import native
 from lock_library import LOCKS
 from modelled import DUMPS, model_rows
 
+SEEDED = "plan seed=1"
 WAYS = {"poll", "bitmap", "mwait", "helper", "helper-rtm", "alert", "alert-watcher"}
 
 
 def run(settings, dump="haswell-2s", experiment="messaging", **plants):
-    return model_rows(dump, f"run {experiment} pstate=base repeat=1 {settings}", **plants)
+    clock = "" if "pstate=" in settings else "pstate=base"
+    return model_rows(
+        dump, SEEDED, f"run {experiment} {clock} repeat=1 {settings}", "end", **plants
+    )
 
 
 def one(settings, *arguments, **plants):
@@ -115,6 +119,42 @@ def test_a_transaction_ends_at_a_message_and_spurious_aborts_lose_none():
     assert overflowing["transactions"] > 10 * overflowing["messages"] > 0
 
 
+def test_gaps_give_no_throughput_and_are_the_same_for_any_number_of_channels():
+    few, many = run("way=bitmap channels=1,10 gap=uniform(0,2ms) duration=100ms")
+    assert few["messages"] == many["messages"] > 50
+    assert "messages_per_s" not in few
+    row = one("duration=100us")
+    assert row["messages_per_s"] == pytest.approx(row["messages"] / row["seconds"], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("experiment", "settings"), [("messaging", "receiver=busy gap=1s"), ("smt-interference", "")]
+)
+@pytest.mark.parametrize(("kind", "workers"), [("smi", 1), ("interrupt", 2)])
+def test_what_disturbs_the_reference_pass_is_counted(experiment, settings, kind, workers):
+    plants = {f"{kind}_every_ns": 1e6}
+    row = one(f"{settings} duration=10ms", "haswell-2s", experiment, **plants)
+    assert row[f"{kind}s"] == pytest.approx(2 * 10 * workers, abs=2 * workers)
+    assert row["flags"] == [kind]
+
+
+def test_an_smi_in_the_reference_pass_alone_spoils_the_repeat():
+    lines = (SEEDED, "run messaging receiver=busy gap=1s duration=10ms repeat=20", "end")
+    found = model_rows("haswell-2s", *lines, smi_every_ns=47e6, smi_ns=1e6)
+    in_pass = [row for row in found if row["slowdown_percent"] < -5]
+    assert in_pass
+    assert all(row["flags"] == ["smi"] for row in in_pass)
+
+
+def test_a_slowdown_that_comes_from_the_clock_is_flagged():
+    """The dump's turbo ratio is 32 on one core of a package, and 30 on two."""
+    watched = "receiver=busy way=alert-watcher placement=spread gap=1s duration=50ms"
+    boosted, fixed = one(f"{watched} pstate=turbo"), one(watched)
+    assert boosted["slowdown_percent"] == pytest.approx(100 * (32 / 30 - 1), abs=0.1)
+    assert boosted["clock_slowdown_percent"] == pytest.approx(boosted["slowdown_percent"], abs=0.1)
+    assert (boosted["flags"], fixed["flags"]) == (["unmet"], [])
+
+
 def interference(settings, **plants):
     found = run(f"sibling=all {settings}", experiment="smt-interference", **plants)
     return {(row["kernel"], row["sibling"]): row["slowdown_percent"] for row in found}
@@ -175,9 +215,8 @@ def test_a_hand_over_by_alert_takes_the_interrupt_s_time():
 def test_a_planted_fault_fails_the_point(fault, settings, reason, monkeypatch):
     monkeypatch.setenv("FAULT", fault)
     command = [native.TESTING / "messaging-faults", DUMPS / "haswell-2s.txt"]
-    (row,) = native.rows(
-        native.converse(command, f"run messaging {settings} duration=50us repeat=1")
-    )
+    line = f"run messaging {settings} duration=50us repeat=1"
+    (row,) = native.rows(native.converse(command, SEEDED, line, "end"))
     assert row["status"] == ("failed" if reason else "ok")
     assert not reason or reason in row["reason"]
     assert ("messages" in row) == (not reason)

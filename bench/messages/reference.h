@@ -1,0 +1,33 @@
+// A slowdown is the rate of work in a reference pass over that in the window.
+// No instrument sees such a pass, so this audits it.
+#pragma once
+
+#include "bench/window.h"
+#include "drivers/cpu/frequency.h"
+#include "platform/ops.h"
+
+// clang-format off
+#define SLOWDOWN_METRICS(what) \
+    {"slowdown_percent", METRIC_REAL, "%", what}, \
+    {"clock_slowdown_percent", METRIC_REAL, "%", \
+     "What a lower clock than in the reference pass would explain of that"}
+// clang-format on
+
+struct reference {
+    struct window *window;
+    load_function *load;
+    void *argument;
+    struct cycle_counts in_window, in_pass; // the first worker's
+    uint32_t smis;
+    word_t interrupts;
+};
+
+// Before window_measure, on a zeroed reference: stands between the window and its load.
+void reference_attach(struct reference *reference, struct window *window);
+
+// After it: runs `load` for the point's `duration`. What disturbs that pass is
+// added to the row's counts and flags. False if the trial has failed.
+bool reference_pass(struct reference *reference, load_function *load);
+
+// Sets SLOWDOWN_METRICS from the two rates of work.
+void reference_report(const struct reference *reference, double in_window, double in_pass);
