@@ -1,5 +1,7 @@
 #include "bench/describe.h"
 
+#include <string.h>
+
 #include "bench/plan.h"
 #include "locks/lock.h"
 #include "platform/record.h"
@@ -23,6 +25,14 @@ static void describe_param(const char *type, const char *owner_key, const char *
     record_end();
 }
 
+static bool compares(const struct experiment *experiment, const struct param *param)
+{
+    for (const char *const *name = experiment->compares; name && *name; name++)
+        if (!strcmp(*name, param->name))
+            return true;
+    return false;
+}
+
 static void begin_named(const char *type, const char *name, const char *help)
 {
     record_begin(type);
@@ -44,8 +54,11 @@ void describe_experiment(const struct experiment *experiment)
     record_end();
 
     const struct param *param;
-    for (size_t i = 0; (param = experiment_param(experiment, i)); i++)
-        describe_param("param", "experiment", experiment->name, param);
+    for (size_t i = 0; (param = experiment_param(experiment, i)); i++) {
+        struct param here = *param;
+        here.scenario &= !compares(experiment, param);
+        describe_param("param", "experiment", experiment->name, &here);
+    }
     const struct metric *metric;
     for (size_t i = 0; (metric = experiment_metric(experiment, i)); i++) {
         begin_named("metric", metric->name, metric->help);

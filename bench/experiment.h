@@ -35,6 +35,9 @@ struct experiment {
     bool windowed;
     // Set if SMIs and interrupts are what it measures, so that they spoil no repeat.
     bool about_disturbances;
+    // Shared parameters that are given elsewhere, and that this one exists to compare: here
+    // they are settings, and so lines in one chart. Ends with NULL. Optional.
+    const char *const *compares;
     const char *chart_x;              // the parameter that default charts run over
     const char *const *chart_metrics; // what they show, the headline first; ends with NULL
     // How long a repeat usually takes, beside any window. Optional.

@@ -219,6 +219,7 @@ static const struct experiment threads = {
     .params = params,
     .metrics = metrics,
     .windowed = true,
+    .compares = (const char *const[]){"smi", "smi_gap", "smi_count", "smi_length", NULL},
     .chart_x = "threads",
     .chart_metrics = (const char *const[]){"net_ops_per_s", "round_s", NULL},
     .expected_us = expected_us,

@@ -44,7 +44,7 @@ static void note_length(uint64_t ticks)
 // Returns when the SMI ended.
 static uint64_t raise_smi(void)
 {
-    if (thermal_celsius(true) >= smi_hottest_c()) {
+    if (!smi_cool_enough(thermal_celsius(true))) {
         generator.state = TOO_HOT;
         return 0;
     }
@@ -144,8 +144,10 @@ static void report(struct window *window)
     if (generator.kind == SMI_NONE)
         return;
     if (generator.state == TOO_HOT)
-        trial_skip(trial, "the SMIs were stopped when the processor reached %u C",
-                   (unsigned)smi_hottest_c());
+        trial_skip(
+            trial,
+            "the SMIs were stopped when the processor reached %u C, or its sensor gave no reading",
+            smi_hottest_c());
     if (generator.state == UNANSWERED)
         trial_skip(trial, "a write to port 0x%x raised no SMI that %s counted", generator.port,
                    smi_counter_name());

@@ -86,19 +86,21 @@ static bool if_synthetic(const struct trial *trial, const struct param *param)
 const struct param smi_params[] = {
     {"smi", &choice_type, "none",
      "Disturb the window: real SMIs from the FADT's port, or synthetic stalls of every worker",
-     .choices = (const char *const[]){"none", "real", "synthetic", NULL}},
+     .choices = (const char *const[]){"none", "real", "synthetic", NULL}, .scenario = true},
     {"smi_gap", &duration_type, "250ms",
      "From the end of one to the start of the next; the first comes after half of this",
-     .min = 10 * MS, .max = 60000 * MS, .applies = if_any},
+     .min = 10 * MS, .max = 60000 * MS, .applies = if_any, .scenario = true},
     {"smi_count", &count_type, "1000", "The most in one repeat; 1 gives a single one", .min = 1,
-     .max = SMIS_IN_REPEAT_MAX, .applies = if_any},
+     .max = SMIS_IN_REPEAT_MAX, .applies = if_any, .scenario = true},
     {"smi_length", &duration_type, "102ms", "How long a synthetic stall lasts", .min = 1000,
-     .max = 1000 * MS, .applies = if_synthetic},
+     .max = 1000 * MS, .applies = if_synthetic, .scenario = true},
     {"smi_byte", &byte_type, "0x00",
-     "What is written to the port; no value is safe by specification", .applies = if_real},
+     "What is written to the port; no value is safe by specification", .applies = if_real,
+     .scenario = true},
     {"smi_on_hardware", &consent_type, "refuse",
      "allow: raise real SMIs outside QEMU, Bochs and the model too; read docs/smi.md first",
-     .choices = (const char *const[]){"refuse", "allow", NULL}, .applies = if_real},
+     .choices = (const char *const[]){"refuse", "allow", NULL}, .applies = if_real,
+     .scenario = true},
     {0},
 };
 
@@ -109,18 +111,41 @@ static bool harmless_machine(void)
            !strcmp(machine.platform, "bochs");
 }
 
-double smi_hottest_c(void)
+unsigned smi_hottest_c(void)
 {
-    return thermal.absent ? __builtin_inf() : (double)thermal.limit_c - MARGIN_C;
+    return thermal.limit_c - MARGIN_C;
+}
+
+bool smi_cool_enough(double celsius)
+{
+    return thermal.absent ? harmless_machine() : celsius < smi_hottest_c();
+}
+
+// NULL if the FADT gives the byte no meaning. A command of 0 is one that the firmware
+// lacks, except that old firmware may switch to or from ACPI mode by it.
+static const char *command_name(const struct smi_port *port, unsigned byte)
+{
+    bool switches_mode = port->acpi_enable || port->acpi_disable;
+    if (switches_mode && byte == port->acpi_enable)
+        return "ACPI_ENABLE";
+    if (switches_mode && byte == port->acpi_disable)
+        return "ACPI_DISABLE";
+    if (!byte)
+        return NULL;
+    if (byte == port->s4bios_req)
+        return "S4BIOS_REQ";
+    if (byte == port->pstate_cnt)
+        return "PSTATE_CNT";
+    return byte == port->cst_cnt ? "CST_CNT" : NULL;
 }
 
 static bool byte_permitted(struct trial *trial, const struct smi_port *port)
 {
     unsigned byte = trial_number(trial, "smi_byte");
-    for (size_t i = 0; i < ARRAY_SIZE(port->commands); i++)
-        if (byte && byte == port->commands[i].byte)
-            return trial_skip(trial, "smi_byte=0x%02x is refused: it is this firmware's %s command",
-                              byte, port->commands[i].name);
+    const char *command = command_name(port, byte);
+    if (command)
+        return trial_skip(trial, "smi_byte=0x%02x is refused: it is this firmware's %s command",
+                          byte, command);
     if (byte_chosen && byte != boot_byte)
         return trial_skip(trial, "smi_byte is never swept, and this boot has used 0x%02x",
                           boot_byte);
@@ -145,8 +170,9 @@ bool smi_permitted(struct trial *trial, uint16_t *port)
     if (thermal.absent && !harmless_machine())
         return trial_skip(trial, "SMIs are raised only under a cap on the temperature, and %s",
                           thermal.absent);
-    if (!thermal.absent && thermal_hottest() >= smi_hottest_c())
-        return trial_skip(trial, "no SMI is raised at %u C or above", (unsigned)smi_hottest_c());
+    if (!thermal.absent && !smi_cool_enough(thermal_hottest()))
+        return trial_skip(trial, "no SMI is raised at %u C or above, or without a reading",
+                          smi_hottest_c());
     byte_chosen = true;
     boot_byte = trial_number(trial, "smi_byte");
     *port = found.port;

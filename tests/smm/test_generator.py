@@ -3,7 +3,7 @@
 import pytest
 
 import native
-from modelled import model, model_rows
+from modelled import DUMPS, model, model_rows
 
 REAL = "smi=real smi_gap=10ms repeat=1"
 QUICK = "threads=2 cs=50us duration=50ms"
@@ -128,6 +128,31 @@ def test_the_fadts_commands_and_a_second_byte_are_refused():
     assert_skipped(command, "ACPI_DISABLE")
     assert_skipped(second, "this boot has used 0x42")
     assert (first["smis"], again["smis"]) == (5, 5)
+
+
+def test_the_default_byte_is_refused_where_it_leaves_acpi_mode():
+    (row,) = locks(f"{REAL} {QUICK}", acpi_disable_byte=0)
+    assert_skipped(row, "0x00 is refused: it is this firmware's ACPI_DISABLE")
+
+
+def test_a_sensor_that_gives_no_reading_stops_the_smis(tmp_path):
+    dump = tmp_path / "dump.txt"
+    text = (DUMPS / "nehalem.txt").read_text()
+    dump.write_text(text.replace("cpu 1 like 0\n", "cpu 1 like 0\nmsr 0000019c fault\n"))
+    lines = [f"run noise {REAL} threads=1 placement=cpus({cpu}) duration=20ms" for cpu in (0, 1)]
+    with_sensor, without = model_rows(dump, *lines)
+    assert with_sensor["smis_injected"] == 2
+    assert_skipped(without, "its sensor gave no reading")
+
+
+def test_smis_are_given_except_where_they_are_the_subject():
+    params = native.of_type(model("nehalem", "describe"), "param")
+    settings = {
+        (param["experiment"], param["name"])
+        for param in params
+        if param["name"].startswith("smi") and not param.get("scenario")
+    }
+    assert settings == {("threads", name) for name in ("smi", "smi_gap", "smi_count", "smi_length")}
 
 
 def test_a_hot_processor_gets_no_smi():

@@ -9,6 +9,7 @@
 #define ACCESS_NS 500
 #define NOTHING UINT32_MAX
 #define SMI_COMMAND_PORT 0xB2
+#define ACPI_ENABLE 0xA0
 
 #define AMD_VENDOR_ID 0x1022
 #define HOST_BRIDGE_CLASS 0x06000000
@@ -38,7 +39,9 @@ uint32_t port_read(uint16_t port, unsigned bytes)
 
 bool firmware_smi_port(struct smi_port *found)
 {
-    *found = (struct smi_port){SMI_COMMAND_PORT, {{"ACPI_ENABLE", 0xA0}, {"ACPI_DISABLE", 0xA1}}};
+    *found = (struct smi_port){.port = SMI_COMMAND_PORT,
+                               .acpi_enable = ACPI_ENABLE,
+                               .acpi_disable = (uint8_t)plants.acpi_disable_byte};
     return true;
 }
 

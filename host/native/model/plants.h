@@ -78,6 +78,7 @@
     PLANT(power_noise, 0, 0, 1) \
     PLANT(smi_every_ns, 0, 0, 1e15) \
     PLANT(smi_ns, 100000, 0, 1e10) \
+    PLANT(acpi_disable_byte, 161, 0, 255) \
     PLANT(interrupt_every_ns, 0, 0, 1e15) \
     PLANT(interrupt_ns, 2000, 0, 1e10) \
     PLANT(boost_lock, 0, 0, 1) \

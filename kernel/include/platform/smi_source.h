@@ -6,10 +6,7 @@
 // The FADT's SMI_CMD, and the commands that the FADT defines for it.
 struct smi_port {
     uint16_t port;
-    struct {
-        const char *name;
-        uint8_t byte; // 0: the firmware has no such command
-    } commands[5];
+    uint8_t acpi_enable, acpi_disable, s4bios_req, pstate_cnt, cst_cnt;
 };
 
 // False if there is no such port, or it is out of reach.
