@@ -124,6 +124,8 @@ static void report(const struct bench *bench, const struct window *window)
     if (test == TEST_CAPACITY) {
         trial_set(trial, "capacity_lines", mean);
         trial_set_count(trial, "capacity_max_lines", all->largest);
+        if (all->at_limit) // the capacity is then only known to be no less
+            trial_flag(trial, FLAG_UNMET);
     } else {
         trial_set(trial, "lasted_us", mean / ticks_per_us);
         trial_set(trial, "lasted_max_us", (double)all->largest / ticks_per_us);
@@ -201,7 +203,7 @@ static bool if_several(const struct trial *trial, const struct param *param)
 static const struct param params[] = {
     {"test", &choice_type, "commit",
      "Time a section that commits, aborts or is no transaction; or find the largest or the longest",
-     CHOICES("commit", "abort", "plain", "capacity", "longest"), .scenario = true},
+     CHOICES("commit", "abort", "plain", "capacity", "longest")},
     {"lines", &count_type, "0", "Adjacent 64-byte lines that a section touches", .max = 65536,
      .applies = if_timed, .scenario = true},
     {"access", &choice_type, "write", "What it does to each", CHOICES("write", "read"),
@@ -213,10 +215,10 @@ static const struct param params[] = {
     {"timing", &choice_type, "batch", "Time many sections back to back, or each by itself",
      CHOICES("batch", "single"), .applies = if_warm, .scenario = true},
     {"most_lines", &count_type, "262144", "Where the search for the capacity stops", .min = 1,
-     .max = 4194304, .applies = if_capacity},
+     .max = 4194304, .applies = if_capacity, .scenario = true},
     {"limit", &duration_type, "100ms",
      "A long transaction commits after this much work, if nothing aborts it", .min = 1000,
-     .max = UINT64_C(10000000000), .applies = if_longest},
+     .max = UINT64_C(10000000000), .applies = if_longest, .scenario = true},
     {"tick", &timeslice_type, "none", "The period of a timer interrupt, as an OS would have",
      .min = 10000, .max = UINT64_C(10000000000), .applies = if_longest, .scenario = true},
     {"placement", &placement_type, "cores", "The order in which processors get threads",

@@ -9,7 +9,8 @@ CAUSES = ("aborts_held", "aborts_conflict", "aborts_capacity", "aborts_other")
 
 
 def locks(settings, **plants):
-    return model_rows("skylake-hwp", f"run locks {settings} repeat=1 duration=300us", **plants)
+    line = f"run locks {settings} repeat=1 duration=300us"
+    return model_rows("skylake-hwp", "plan seed=1", line, "end", **plants)
 
 
 def test_every_lock_is_elided_or_says_why_not():

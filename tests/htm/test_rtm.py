@@ -73,12 +73,12 @@ def test_the_capacity_is_found_in_spite_of_stray_aborts():
         "test=capacity access=all", rtm_write_lines=123, rtm_read_lines=777, rtm_abort_every=2
     )
     assert {row["access"]: row["capacity_lines"] for row in found} == {"write": 123, "read": 777}
-    assert [row["at_limit_share"] for row in found] == [0, 0]
+    assert [(row["at_limit_share"], row["flags"]) for row in found] == [(0, [])] * 2
 
 
 def test_a_search_that_reaches_its_limit_says_so():
     (row,) = rtm("test=capacity most_lines=50")
-    assert (row["capacity_lines"], row["at_limit_share"]) == (50, 1)
+    assert (row["capacity_lines"], row["at_limit_share"], row["flags"]) == (50, 1, ["unmet"])
 
 
 def test_a_transaction_lasts_until_the_tick_or_its_limit():
@@ -117,6 +117,15 @@ def test_each_obstacle_is_named(tmp_path, ebx, edx, plants, reason):
     found = model_rows(dump, f"run rtm {ONCE}", f"run locks elide=2 threads=1 {ONCE}", **plants)
     assert [row["status"] for row in found] == ["skipped" if reason else "ok"] * 2
     assert not reason or all(reason in row["reason"] for row in found)
+
+
+def test_a_processor_on_which_xbegin_faults_is_survived(tmp_path):
+    dump = tmp_path / "dump.txt"
+    last_without = RTM_LEAF.replace("00000822", "00000022")
+    dump.write_text(f"{(DUMPS / 'skylake-hwp.txt').read_text()}{last_without}\n")
+    tried, after = model_rows(dump, f"run rtm {ONCE}", f"run locks threads=4 {ONCE}")
+    assert (tried["status"], tried["reason"]) == ("skipped", "CPUID lists RTM, but XBEGIN faults")
+    assert after["status"] == "ok"
 
 
 def test_linux_measures_or_says_why_not():
