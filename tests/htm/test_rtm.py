@@ -14,7 +14,7 @@ RTM_LEAF = "cpuid 00000007 00 00000000 00000822 00000000 00000000"
 
 def rtm(settings, dump="skylake-hwp", **plants):
     once = "repeat=1" if "duration=" in settings else ONCE
-    return model_rows(dump, f"run rtm {settings} {once}", **plants)
+    return model_rows(dump, "plan seed=1", f"run rtm {settings} {once}", "end", **plants)
 
 
 def test_the_costs_of_commit_and_abort():
@@ -33,6 +33,7 @@ def test_cycles_are_the_cores_at_any_frequency():
 
 
 def test_lines_fences_and_cleared_caches_each_add_their_cost():
+    """The model repeats exactly, so a reading's rounding to a TSC tick need not average out."""
     found = rtm(
         "test=commit,abort,plain lines=0,100 access=all fence=all cache=all timing=single",
         rtm_commit_cycles=83,
@@ -46,7 +47,7 @@ def test_lines_fences_and_cleared_caches_each_add_their_cost():
         cycles = {"commit": 83, "abort": 311, "plain": 0}[row["test"]]
         cycles += lines + 37 * (row["fence"] == "on")
         cycles += lines * 50e-3 * row["mhz"] * (row["cache"] == "cleared")
-        assert row["section_cycles"] == pytest.approx(cycles, rel=0.001, abs=0.5), row
+        assert row["section_cycles"] == pytest.approx(cycles, rel=0.001, abs=1.5), row
 
 
 def test_stray_aborts_are_counted_and_stay_out_of_the_cost():
