@@ -100,8 +100,8 @@ static const struct experiment duty_latency = {
     .metrics = metrics,
     .windowed = true,
     .chart_x = "to_duty",
-    .chart_metrics =
-        (const char *const[]){"effect_us", "duty_percent", "request_ns", "syscall_ns", NULL},
+    .chart_metrics = (const char *const[]){"effect_us", "duty_percent", "request_ns", "syscall_ns",
+                                           "transition", NULL},
     .longest_us = transition_longest_us,
     .run = run,
 };

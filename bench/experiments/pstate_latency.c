@@ -83,7 +83,7 @@ static const struct experiment pstate_latency = {
     .windowed = true,
     .chart_x = "to_pstate",
     .chart_metrics = (const char *const[]){"effect_us", "status_us", "halt_us", "request_ns",
-                                           "syscall_ns", NULL},
+                                           "syscall_ns", "transition", NULL},
     .longest_us = transition_longest_us,
     .run = run,
 };

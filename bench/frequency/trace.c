@@ -10,6 +10,8 @@
 #define PROBE_CYCLES_MIN 512
 #define FASTEST_GHZ 6
 #define BLOCKS 9
+// Of a probe's time. It is more than one jump of a coarse TSC, such as Zen's 10 ns.
+#define STRAY 0.125
 
 static struct {
     uint64_t origin, cycles;
@@ -28,6 +30,12 @@ void trace_begin(uint64_t watch_ns, bool gapless)
     trace.origin = cpu_tsc();
 }
 
+unsigned trace_append(uint64_t at, uint64_t took)
+{
+    trace.probes[trace.count++] = (struct probe){MIN(at, UINT32_MAX), MIN(took, UINT32_MAX)};
+    return trace.count;
+}
+
 struct span trace_record(uint64_t ticks, void (*between)(const void *), const void *argument)
 {
     struct span span = {trace.count, trace.count};
@@ -39,10 +47,8 @@ struct span trace_record(uint64_t ticks, void (*between)(const void *), const vo
         uint64_t start = trace.gapless ? now : cpu_tsc();
         cpu_work(start, trace.cycles);
         now = cpu_tsc();
-        trace.probes[span.end++] =
-            (struct probe){MIN(start - trace.origin, UINT32_MAX), MIN(now - start, UINT32_MAX)};
+        span.end = trace_append(start - trace.origin, now - start);
     }
-    trace.count = span.end;
     return span;
 }
 
@@ -74,6 +80,14 @@ double trace_level(struct span span)
     return median(means, blocks);
 }
 
+double trace_scatter(struct span span)
+{
+    double level = trace_level(span), sum = 0;
+    for (unsigned probe = span.first; probe < span.end; probe++)
+        sum += MIN(__builtin_fabs(trace_took(probe) - level), STRAY * level);
+    return sum / (span.end - span.first);
+}
+
 struct span span_tail(struct span span)
 {
     struct span tail = {span.end - 1, span.end};
@@ -84,13 +98,13 @@ struct span span_tail(struct span span)
     return tail;
 }
 
-unsigned trace_crossing(struct span span, double threshold, bool rising, bool weighted)
+unsigned trace_crossing(struct span span, double threshold, bool rising, bool in_bursts)
 {
     unsigned best = span.first;
-    double score = 0, best_score = 0;
+    double score = 0, best_score = 0, most = in_bursts ? UINT32_MAX : STRAY * threshold;
     for (unsigned probe = span.first; probe + 1 < span.end; probe++) {
         double on_old_side = (threshold - trace_took(probe)) * (rising ? 1 : -1);
-        score += weighted ? on_old_side : on_old_side > 0 ? 1 : -1;
+        score += on_old_side > 0 ? MIN(on_old_side, most) : MAX(on_old_side, -most);
         if (score > best_score) {
             best_score = score;
             best = probe + 1;

@@ -1,6 +1,6 @@
 #include "bench/frequency/transition.h"
 
-#include "bench/frequency/trace.h"
+#include "bench/frequency/step.h"
 #include "bench/work.h"
 #include "drivers/cpu/journal.h"
 #include "drivers/cpu/processor.h"
@@ -11,7 +11,6 @@
 #define IA32_PERF_STATUS 0x198
 #define MSR_AMD_PSTATE_STATUS 0xC0010063
 #define DEFAULT_WATCH_NS 1000000
-#define LEAST_HALT 1.5        // times a probe in the slower state
 #define WATCHES_PER_SAMPLE 16 // at most, in the slowest duty cycle
 #define FIELDS (sizeof(struct transition) / sizeof(double))
 
@@ -39,20 +38,9 @@ static void go_back(struct probing *probing)
     cpu_delay(ticks + random_below(&probing->random, ticks / 2), RELAX_NONE);
 }
 
-// Of the probes up to the step, the one in which the core stood still; `step` + 1 if none.
-static unsigned find_halt(struct span after, unsigned step, double slower)
-{
-    unsigned longest = after.first;
-    for (unsigned probe = after.first; probe <= step; probe++)
-        if (trace_took(probe) > trace_took(longest))
-            longest = probe;
-    return trace_took(longest) > LEAST_HALT * slower ? longest : step + 1;
-}
-
 static void time_effect(const struct probing *probing, struct transition *found)
 {
     uint64_t ticks = ticks_from_ns(probing->watch_ns);
-    bool modulated = probing->kind == OF_DUTY;
     found->from_mhz = trace_clock_mhz(work_cycles(probing->watch_ns / 8));
     trace_begin(probing->watch_ns, true);
     struct span before = trace_record(ticks / 4, NULL, NULL);
@@ -63,20 +51,12 @@ static void time_effect(const struct probing *probing, struct transition *found)
     found->to_mhz = trace_clock_mhz(work_cycles(probing->watch_ns / 8));
     found->request_ns = ticks_as_ns((double)(end - start) - (double)(start - earlier));
 
-    double (*level)(struct span) = modulated ? trace_mean : trace_level;
-    double old = level(before), new = level(span_tail(after)), slower = MAX(old, new);
-    found->resolution_ns = ticks_as_ns(slower);
-    if (slower < (1 + LEAST_STEP) * MIN(old, new))
+    struct step step = step_find(before, after, probing->kind == OF_DUTY);
+    found->resolution_ns = ticks_as_ns(step.resolution_ticks);
+    if (!step.found)
         return;
-    unsigned step = trace_crossing(after, (old + new) / 2, new > old, modulated);
-    if (step >= span_tail(after).first)
-        return; // the new rate had not settled
-    if (!modulated) {
-        unsigned halt = find_halt(after, step, slower);
-        found->halt_ns = halt > step ? 0 : ticks_as_ns(trace_took(halt) - (old + new) / 2);
-        step += halt == step;
-    }
-    found->effect_ns = ticks_as_ns((double)(trace_tsc(step) - start));
+    found->halt_ns = ticks_as_ns(step.halt_ticks);
+    found->effect_ns = ticks_as_ns((double)(trace_tsc(step.probe) - start));
 }
 
 // The upper bits of Intel's register hold a voltage, which never stands still.

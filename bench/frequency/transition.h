@@ -45,5 +45,6 @@ uint64_t transition_longest_us(const struct trial *trial);
         {"from_mhz", METRIC_REAL, "MHz", "The rate of work before the request"}, \
         {"to_mhz", METRIC_REAL, "MHz", "The rate of work after it"}, \
         {"transition", METRIC_TEXT, "", "seen; none; or late, if it needs a longer `watch`"}, \
-        {"resolution_us", METRIC_REAL, "us", "The length of a probe in the slower state"}, \
+        {"resolution_us", METRIC_REAL, "us", \
+         "A probe in the slower state, or a modulation's period"}, \
         {"effect_ns", METRIC_HISTOGRAM, "ns", "effect_us, sample by sample"}, SAMPLES_METRIC
