@@ -10,6 +10,7 @@
 // At the base frequency. A change of speed must be over within one stretch.
 #define STRETCH_NS 2000000
 #define POWER_US 50000
+#define PIECE_NS 10000
 // An energy counter is read at its next step, which comes within a millisecond or two.
 #define COUNTER_STEPS_US 10000
 
@@ -81,8 +82,11 @@ static void spend(const struct reading *reading, uint64_t us)
 {
     if (reading->stage->window.roles[cpu_index()] != ROLE_WORKER)
         cpu_sleep_us(us);
-    else
-        cpu_delay(ticks_from_us(us), cpu_index() == reading->working ? RELAX_NONE : RELAX_PAUSE);
+    else if (cpu_index() != reading->working)
+        cpu_delay(ticks_from_us(us), RELAX_PAUSE);
+    else // the sections' own instructions, since a loop on the TSC draws other power
+        for (uint64_t end = cpu_tsc() + ticks_from_us(us), now; (now = cpu_tsc()) < end;)
+            cpu_work(now, work_cycles(PIECE_NS));
 }
 
 static void draw_power(void *argument)

@@ -6,9 +6,9 @@
 #include "drivers/cpu/pmu.h"
 #include "platform/cpus.h"
 
-#define RUN_CYCLES 100000
-#define PROBE_CYCLES 4000
-#define PROBES_KEPT 255 // the latest, when the frequency is steady
+#define RUN_CYCLES 400000
+#define PROBE_CYCLES 16000 // so that a coarse TSC or a mispredicted branch is under 0.3% of one
+#define PROBES_KEPT 63     // the latest, when the frequency is steady
 #define LEVELS 2
 
 static const char *const classes[] = {"scalar",    "light-256", "heavy-256",
@@ -77,7 +77,8 @@ static void report(const struct window *window, const struct steady *steady)
         for (unsigned level = 0; level < LEVELS; level++)
             level_cycles[level] += (double)tally->level_cycles[level];
     }
-    trial_set(trial, "clock_mhz", mhz / window->cpu_count);
+    if (!workers_share_a_core(window))
+        trial_set(trial, "clock_mhz", mhz / window->cpu_count);
     trial_set(trial, "instructions_per_s", instructions / window->seconds);
     if (cycles > 0) {
         trial_set(trial, "license1_share", level_cycles[0] / cycles);
@@ -103,7 +104,8 @@ static void run(struct trial *trial)
 
 static const struct param params[] = {
     {"class", &choice_type, "heavy-256",
-     "light is vpaddsw, and heavy vfmaddsub132pd; both unrolled", .choices = classes},
+     "light is vpaddsw, and heavy vfmaddsub132pd; both unrolled", .choices = classes,
+     .scenario = true},
     CORE_PLACEMENT_PARAM,
     {"threads", &threads_type, "max", "How many processors run the code", .scenario = true},
     {0},

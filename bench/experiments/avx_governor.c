@@ -31,6 +31,8 @@ struct workload {
     struct phase_list list;
     struct vector_code codes[LOAD_CLASSES];
     double scalar_mhz, heavy_mhz; // as the hardware alone has them
+    double asked_mhz[GOVERNOR_LEVELS];
+    bool levels_met;
     struct governor governor;
     struct tally tally;
 };
@@ -61,8 +63,10 @@ static uint64_t run_phase(struct workload *workload, enum load_class load, uint6
     while (now - start < ticks) {
         uint64_t before = now, seen = interrupts;
         work += run_a_while(workload, load);
-        now = cpu_tsc();
-        interrupts = governor->interrupts;
+        do { // so that an interrupt is counted for the run whose time it is in
+            interrupts = governor->interrupts;
+            now = cpu_tsc();
+        } while (interrupts != governor->interrupts);
         if (interrupts != seen) {
             hit_runs++;
             hit_ticks += now - before;
@@ -117,6 +121,20 @@ static void survey(void *argument, const struct spell *spell)
     workload->scalar_mhz = settled_mhz(workload, LOAD_SCALAR);
 }
 
+static void try_levels(void *argument, const struct spell *spell)
+{
+    (void)spell;
+    struct workload *workload = argument;
+    workload->levels_met = true;
+    for (unsigned level = 1; level < GOVERNOR_LEVELS; level++) {
+        double asked_mhz = workload->asked_mhz[level];
+        state_enter(&workload->governor.requests[level]);
+        workload->levels_met &=
+            pstate_met(asked_mhz, asked_mhz, settled_mhz(workload, LOAD_SCALAR));
+    }
+    state_enter(&workload->governor.requests[0]);
+}
+
 // A level is so many steps below the scalar frequency, and must be a state that the processor has.
 static bool choose_states(struct trial *trial, struct workload *workload, unsigned cpu)
 {
@@ -132,6 +150,7 @@ static bool choose_states(struct trial *trial, struct workload *workload, unsign
             return trial_skip(trial, "%s=%s: %s", offsets[level],
                               trial_value(trial, offsets[level])->text, problem);
         trial_set_count(trial, metrics[level], mhz);
+        workload->asked_mhz[level] = (double)mhz;
         pstate_queue_needs(&requests[level]);
         journal_queue(cpu, (struct msr_change){.msr = requests[level].changes[0].msr});
     }
@@ -171,7 +190,8 @@ static bool prepare(struct window *window, struct workload *workload, unsigned c
     expectation_judge_window(trial, cpu,
                              machine.emulated ? __builtin_nan("") : workload->scalar_mhz);
     expectation_of(cpu, PHASE_RUN)->asks_clock = expectation_of(cpu, PHASE_RUN)->asks_duty = false;
-    return workload->choice == HARDWARE || choose_states(trial, workload, cpu);
+    return workload->choice == HARDWARE ||
+           (choose_states(trial, workload, cpu) && window_pass(window, try_levels, 3 * SURVEY_NS));
 }
 
 static void report_governor(struct trial *trial, const struct workload *workload)
@@ -186,7 +206,7 @@ static void report_governor(struct trial *trial, const struct workload *workload
     trial_set_count(trial, "governor_interrupts", governor->interrupts);
     bool twice = workload->scalar_mhz - workload->heavy_mhz > LEAST_OFFSET_MHZ;
     trial_set_text(trial, "slowed_twice", twice ? "yes" : "no");
-    if (machine.emulated || twice)
+    if (machine.emulated || twice || !workload->levels_met)
         trial_flag(trial, machine.emulated ? FLAG_UNCONFIRMED : FLAG_UNMET);
 }
 
@@ -214,7 +234,7 @@ static void report(struct trial *trial, struct workload *workload)
 // The warm-up and the window each end with a whole pass.
 static uint64_t longest_us(const struct trial *trial)
 {
-    return (2 * trial_number(trial, "phases") + 3 * SURVEY_NS) / 1000;
+    return (2 * trial_number(trial, "phases") + 6 * SURVEY_NS) / 1000;
 }
 
 static void run(struct trial *trial)

@@ -6,7 +6,9 @@
 #include "bench/frequency/trace.h"
 
 #define INSTRUCTIONS_MAX BIT(20)
-#define TRIES_MAX 42 // of a search for the number of instructions
+#define CONFIRMATIONS 4
+#define AMPLY 4 // times the required number, which varies from try to try
+#define TRIES_MAX (42 + 2 * CONFIRMATIONS) // of a search for the number of instructions
 #define OTHERS_CYCLES 2048
 #define FINISHED 2 // in in_vectors
 
@@ -25,7 +27,8 @@ struct study {
     OWN_LINE struct license_watch watch;
     const struct license_method *method;
     struct sampling sampling;
-    struct samples found;
+    struct samples found, resolutions;
+    uint64_t doubts; // samples whose level is in doubt
     uint64_t series[LICENSE_SERIES_LENGTH];
 };
 
@@ -43,6 +46,15 @@ static bool triggers(struct study *study, uint64_t count)
     return study->method->triggers(&study->watch, count);
 }
 
+// The control: ample instructions always trigger, and a rest without any never does.
+static bool confirm(struct study *study, uint64_t count)
+{
+    for (unsigned round = 0; round < CONFIRMATIONS; round++)
+        if (triggers(study, 0) || !triggers(study, AMPLY * count))
+            return false;
+    return true;
+}
+
 // Doubles the count until it is enough, and then halves the interval.
 static double find_required(struct study *study)
 {
@@ -54,7 +66,7 @@ static double find_required(struct study *study)
         uint64_t middle = (too_few + enough) / 2;
         *(triggers(study, middle) ? &enough : &too_few) = middle;
     }
-    return (double)enough;
+    return !study->method->fallible || confirm(study, enough) ? (double)enough : __builtin_nan("");
 }
 
 static double take_sample(struct study *study)
@@ -98,8 +110,11 @@ static void take_part(struct study *study, const struct spell *spell, bool for_s
     } else {
         while (sampling_continues(&study->sampling, spell)) {
             double value = take_sample(study);
-            if (spell->measured)
-                samples_add(&study->found, value);
+            if (!spell->measured)
+                continue;
+            samples_add(&study->found, value);
+            samples_add(&study->resolutions, study->watch.resolution_ns);
+            study->doubts += study->watch.level_in_doubt;
         }
     }
     if (!spell->worker)
@@ -156,7 +171,12 @@ static void report(struct window *window, struct study *study)
         samples_report(&study->found, trial, counts ? "required_counts" : "delay_ns");
     }
     if (!counts)
-        trial_set(trial, "resolution_us", study->watch.resolution_ns / 1000);
+        trial_set(trial, "resolution_us", samples_quantile(&study->resolutions, 0.5) / 1000);
+    // Dirty upper halves widen the arithmetic between probes too, which then asks for a licence.
+    bool doubtful = machine.emulated || study->code.dirty || workers_share_a_core(window) ||
+                    2 * study->doubts > study->sampling.taken;
+    if (study->method == &license_by_rate && doubtful)
+        trial_flag(trial, FLAG_UNCONFIRMED);
     if (study->mode <= UPCLOCK && window_pass(window, record_series, 2 * study->watch.watch_ns))
         trial_set_series(trial, "rate_mhz", study->series, LICENSE_SERIES_LENGTH);
 }
@@ -188,6 +208,7 @@ static void run(struct trial *trial)
     };
     study->sampling.most = trial_number(trial, "samples");
     if (vector_check(trial, study->code) && samples_start(&study->found, trial) &&
+        samples_start(&study->resolutions, trial) &&
         placement_choose(trial, &window.cpus, &window.cpu_count) && window_prepare(&window) &&
         choose_method(trial, study) && window_measure(&window))
         report(&window, study);

@@ -4,9 +4,11 @@
 #include "bench/window.h"
 #include "bench/work.h"
 #include "drivers/cpu/rapl.h"
+#include "drivers/cpu/residency.h"
 #include "platform/machine.h"
 
 #define WORK_NS 10000
+#define LEAST_ASLEEP 0.5 // of the window, or the watts are those of another state
 #define MWAITX_STAY_SHALLOW 0xF0
 #define MWAITX_TIMER BIT(1)
 
@@ -16,11 +18,12 @@ static const char *const ways[] = {"work",  "spin",   "pause",  "hlt",
 
 struct alarm {
     OWN_LINE word_t rings;
+    struct residency slept;
 };
 
 static struct {
     enum way way;
-    struct idle_method method;
+    const struct cstate *state; // NULL for the ways that stay in C0
     uint32_t umwait_operand;
     struct alarm *alarms; // by processor
 } waiting;
@@ -54,20 +57,36 @@ static void wait_once(const word_t *word, uint64_t ticks, uint64_t deadline)
         break;
     default:
         cpu_set_tick((uint64_t)(seconds_from_ticks(ticks) * 1e6) + 1, ring);
-        cpu_sleep_in(waiting.method, word, seen);
+        cpu_sleep_in(waiting.state->method, word, seen);
     }
 }
 
 static void load(void *unused, const struct spell *spell)
 {
     (void)unused;
-    const word_t *word = &waiting.alarms[cpu_index()].rings;
+    struct alarm *alarm = &waiting.alarms[cpu_index()];
+    struct residency start = residency_read();
     for (uint64_t now; (now = cpu_tsc()) < spell->deadline;)
-        wait_once(word, spell->deadline - now, spell->deadline);
+        wait_once(&alarm->rings, spell->deadline - now, spell->deadline);
+    if (spell->measured)
+        residency_add_since(&alarm->slept, &start);
+}
+
+// Each waiter by itself: a sibling that is awake, or demotion, keeps a core from its state.
+static void judge(const struct window *window)
+{
+    if (trial_metric(window->trial, "awake") > 1 - LEAST_ASLEEP)
+        trial_flag(window->trial, FLAG_UNMET);
+    for (unsigned i = 0; cstate_is_deep(waiting.state) && i < window->cpu_count; i++) {
+        double share = residency_share_of(&waiting.alarms[window->cpus[i]].slept, waiting.state);
+        if (!(share >= LEAST_ASLEEP))
+            trial_flag(window->trial, __builtin_isnan(share) ? FLAG_UNCONFIRMED : FLAG_UNMET);
+    }
 }
 
 static bool choose_way(struct trial *trial)
 {
+    waiting.state = NULL;
     waiting.way = trial_number(trial, "wait");
     waiting.umwait_operand = 2 - trial_number(trial, "umwait_state");
     if (waiting.way == MWAITX && !sleep_features.mwaitx)
@@ -82,7 +101,7 @@ static bool choose_way(struct trial *trial)
         waiting.way == HLT ? cstate_halt() : state_cstate(trial, trial_value(trial, "cstate"));
     if (!state)
         return false;
-    waiting.method = state->method;
+    waiting.state = state;
     return !cstate_is_deep(state) || cstates.timer_always_runs ||
            trial_skip(trial, "this processor's timer stops in %s", cstate_text(state).text);
 }
@@ -94,8 +113,9 @@ static void run(struct trial *trial)
     if (rapl.absent)
         trial_skip(trial, "no energy counter: %s", rapl.absent);
     else if (waiting.alarms && choose_way(trial) &&
-             placement_choose(trial, &window.cpus, &window.cpu_count) && window_prepare(&window))
-        window_measure(&window);
+             placement_choose(trial, &window.cpus, &window.cpu_count) && window_prepare(&window) &&
+             window_measure(&window) && waiting.state)
+        judge(&window);
     window_finish(&window);
 }
 

@@ -3,11 +3,13 @@
 #include "bench/frequency/samples.h"
 #include "bench/instruments/state_types.h"
 #include "bench/placement.h"
+#include "drivers/cpu/residency.h"
 #include "platform/thread.h"
 
 #define SYNC_ROUNDS 200
 #define PATIENCE_US 20000          // after which a wake-up counts as lost
 #define SHARED_PATIENCE_US 5000000 // where an operating system may hold the sleeper up
+#define SHALLOW_ONE_IN 10          // more sleeps than that must not miss their C-state
 #define STOP UINT64_MAX
 
 enum waking { BY_STORE, BY_IPI, BY_TIMER, BY_UNPARK, BY_MIGRATION };
@@ -29,7 +31,22 @@ struct wakes {
     uint64_t lost;
     struct sampling sampling;
     struct samples latencies;
+    uint64_t quickest_trip;
+    const struct cstate *deep;           // the state, if residency counters can tell it
+    OWN_LINE struct residency awoken[2]; // at each processor's last wake-up
+    uint64_t shallow;
 };
+
+// Once the time is taken. A processor may demote any one sleep to a state that it leaves sooner.
+static void check_depth(struct wakes *wakes, const struct spell *spell, unsigned side)
+{
+    if (!wakes->deep)
+        return;
+    struct residency slept = {0};
+    residency_add_since(&slept, &wakes->awoken[side]);
+    wakes->awoken[side] = residency_read();
+    wakes->shallow += spell->measured && residency_share_of(&slept, wakes->deep) <= 0;
+}
 
 static void note(struct wakes *wakes, const struct spell *spell, int64_t ticks)
 {
@@ -92,6 +109,7 @@ static uint64_t find_offset(struct wakes *wakes, uint64_t call)
             wakes->offset = (int64_t)(data_read(&wakes->answered_tsc) - start - trip / 2);
         quickest = MIN(quickest, trip);
     }
+    wakes->quickest_trip = quickest;
     return call;
 }
 
@@ -133,6 +151,7 @@ static void migrate_to_and_fro(void *argument)
         thread_migrate(wakes->cpus[there]);
         int64_t ticks = (int64_t)(cpu_tsc() - start);
         note(wakes, wakes->spell, there ? ticks - wakes->offset : ticks + wakes->offset);
+        check_depth(wakes, wakes->spell, there);
         // The deadline moves along to the other TSC.
         wakes->spell->deadline += there ? wakes->offset : -wakes->offset;
     }
@@ -155,11 +174,14 @@ static void lead(struct wakes *wakes, struct spell spell)
     word_store(&wakes->call, 0, RELAXED);
 }
 
-static void follow(struct wakes *wakes)
+static void follow(struct wakes *wakes, const struct spell *spell)
 {
     wakes->sleeper = thread_self();
-    for (uint64_t call = 0; call != STOP;)
+    for (uint64_t call = 0; call != STOP;) {
         call = answer(wakes, call, wakes->spins || call < SYNC_ROUNDS);
+        if (call > SYNC_ROUNDS && call != STOP)
+            check_depth(wakes, spell, 1);
+    }
 }
 
 static void sleep_by_timer(struct wakes *wakes, const struct spell *spell)
@@ -169,6 +191,7 @@ static void sleep_by_timer(struct wakes *wakes, const struct spell *spell)
         uint64_t due = cpu_tsc() + ticks;
         cpu_sleep_us(us);
         note(wakes, spell, (int64_t)(cpu_tsc() - due));
+        check_depth(wakes, spell, 1);
     }
 }
 
@@ -182,7 +205,7 @@ static void load(void *argument, const struct spell *spell)
     }
     threads_enter();
     if (spell->worker)
-        follow(wakes);
+        follow(wakes, spell);
     else
         lead(wakes, *spell);
     threads_leave();
@@ -200,6 +223,8 @@ static const struct cstate *choose_state(struct trial *trial, struct wakes *wake
         return NULL;
     wakes->method = state->method;
     wakes->spins = !state_asked(trial, "cstate");
+    if (!wakes->spins && cstate_is_deep(state) && residency_counted(CORE_C3, CORE_C7))
+        wakes->deep = state;
     if (wakes->spins && wakes->by != BY_STORE)
         trial_skip(trial, "with cstate=none the processor spins, which only a store ends");
     else if (!wakes->spins && wakes->by == BY_STORE && state->method.kind != IDLE_MWAIT)
@@ -220,6 +245,12 @@ static void report(struct trial *trial, struct wakes *wakes)
     trial_set_count(trial, "lost_wakeups", wakes->lost);
     trial_set(trial, "wake_us", samples_quantile(latencies, 0.5) / 1000);
     trial_set(trial, "longest_us", samples_quantile(latencies, 1) / 1000);
+    if (wakes->by != BY_TIMER)
+        trial_set(trial, "resolution_us", ticks_as_ns((double)wakes->quickest_trip / 2) / 1000);
+    if (wakes->deep)
+        trial_set_count(trial, "shallow_sleeps", wakes->shallow);
+    if (SHALLOW_ONE_IN * wakes->shallow > wakes->sampling.taken)
+        trial_flag(trial, FLAG_UNMET);
     // A percentile needs a sample above it.
     size_t one_in = 1;
     while (10 * one_in <= latencies->count)
@@ -290,6 +321,8 @@ static const struct metric metrics[] = {
      "The highest of 90, 99, 99.9... that the samples support"},
     {"longest_us", METRIC_REAL, "us", "The slowest wake-up"},
     {"lost_wakeups", METRIC_COUNT, "", "Those that had not worked after 20 ms; they are not timed"},
+    {"shallow_sleeps", METRIC_COUNT, "", "Those in which the core never reached a deep `cstate`"},
+    {"resolution_us", METRIC_REAL, "us", "How far the comparison of the two TSCs can be out"},
     {"wake_ns", METRIC_HISTOGRAM, "ns", "Every wake-up"},
     SAMPLES_METRIC,
     {0},

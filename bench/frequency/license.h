@@ -14,6 +14,7 @@ struct license_watch {
     struct pmu_counter counters[3];
     word_t *in_vectors;   // tells other cores whether this one runs the code
     double resolution_ns; // set by each measurement
+    bool level_in_doubt;  // the same: what it took for level 1 may have been level 2
 };
 
 // Each starts from a core at rest, and gives NaN if the change does not come within watch_ns.
@@ -25,6 +26,7 @@ struct license_method {
     double (*up_ns)(struct license_watch *watch);
     // Whether so many instructions bring the level about, coming from the one below.
     bool (*triggers)(struct license_watch *watch, uint64_t count);
+    bool fallible; // anything that slows the core for a while passes for a trigger
 };
 
 extern const struct license_method license_by_events, license_by_rate;

@@ -9,6 +9,7 @@
 #define RUN_CYCLES 2048
 #define PLATEAU_PROBES 4 // fewer are a step's own slope, or a disturbance
 #define THROTTLED 1.5    // times a probe at the last level
+#define SCATTERS 4       // standard errors, about
 #define MARGIN (LEAST_STEP / 2)
 
 struct descent {
@@ -42,6 +43,22 @@ static double ns_until(unsigned probe, struct span span, uint64_t start)
     return ticks_as_ns(middle + trace_took(probe) / 2);
 }
 
+// Chance, too, makes a few probes in a row quicker than those at the last level.
+static bool is_plateau(struct span between, struct span tail)
+{
+    if (between.end < between.first + PLATEAU_PROBES)
+        return false;
+    double quicker = trace_level(tail) / (1 + MARGIN) - trace_level(between);
+    double chance = SCATTERS * trace_scatter(tail);
+    return quicker > 0 && quicker * quicker * (between.end - between.first) > chance * chance;
+}
+
+// Only multiplications that keep 512-bit units busy ask for level 2.
+static bool may_reach_level2(const struct vector_code *code)
+{
+    return (code->width == 512 || code->dirty) && code->unrolled && code->instruction <= VPMADDWD;
+}
+
 static struct descent descend(struct license_watch *watch)
 {
     struct descent found = {.rest = probe_rest(watch)};
@@ -50,6 +67,7 @@ static struct descent descend(struct license_watch *watch)
     struct span span = trace_record(ticks_from_ns(watch->watch_ns), run_a_while, &watch->code);
     license_announce(watch, false);
     watch->resolution_ns = spacing_ns(span);
+    watch->level_in_doubt = false;
 
     double last = trace_level(span_tail(span));
     if (last < (1 + LEAST_STEP) * found.rest)
@@ -61,7 +79,8 @@ static struct descent descend(struct license_watch *watch)
                            trace_crossing(past, (1 - MARGIN) * last, true, false)};
     if (MAX(between.first, between.end) >= span_tail(span).first)
         return found;
-    found.levels = between.end >= between.first + PLATEAU_PROBES ? 2 : 1;
+    found.levels = is_plateau(between, span_tail(span)) ? 2 : 1;
+    watch->level_in_doubt = found.levels == 1 && may_reach_level2(&watch->code);
     // Throttled runs are long, so the probes around a step may lie further apart than the rest.
     unsigned step = watch->level == 1 ? between.first : MAX(between.first, between.end);
     double gap_ns = ticks_as_ns((double)(trace_tsc(step) - trace_tsc(step - 1)));
@@ -118,7 +137,7 @@ static bool triggers(struct license_watch *watch, uint64_t count)
     return false;
 }
 
-const struct license_method license_by_rate = {"rate", down_ns, up_ns, triggers};
+const struct license_method license_by_rate = {"rate", down_ns, up_ns, triggers, .fallible = true};
 
 void license_series(struct license_watch *watch, uint64_t mhz[LICENSE_SERIES_LENGTH])
 {

@@ -1,6 +1,7 @@
 #include "bench/frequency/vector_code.h"
 
 #include "drivers/cpu/processor.h"
+#include "drivers/cpu/topology.h"
 
 #define XCR0_AVX 0x06
 #define XCR0_AVX512 0xE6
@@ -41,6 +42,15 @@ bool vector_check(struct trial *trial, struct vector_code code)
     return !feature || trial_skip(trial, "%u-bit %s%s needs %s, which this processor lacks",
                                   code.width, vector_mnemonics[code.instruction],
                                   code.dirty ? " with dirty upper halves" : "", feature);
+}
+
+bool workers_share_a_core(const struct window *window)
+{
+    for (unsigned one = 0; one < window->cpu_count; one++)
+        for (unsigned other = 0; other < one; other++)
+            if (topology.cpus[window->cpus[one]].core == topology.cpus[window->cpus[other]].core)
+                return true;
+    return false;
 }
 
 void vector_execute(const struct vector_code *code, uint64_t count)

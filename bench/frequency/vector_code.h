@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench/placement.h"
+#include "bench/window.h"
 #include "platform/vector.h"
 
 extern const char *const vector_mnemonics[], *const vector_widths[];
@@ -25,6 +26,9 @@ static inline unsigned vector_width(const struct trial *trial)
 
 // False after skipping the trial.
 bool vector_check(struct trial *trial, struct vector_code code);
+
+// Then one's vector code takes issue slots from the other's probes, which no longer show the clock.
+bool workers_share_a_core(const struct window *window);
 
 // vector_run. Only this one calls it, so that the program holds each loop once.
 void vector_execute(const struct vector_code *code, uint64_t count);

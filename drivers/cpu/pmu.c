@@ -39,7 +39,8 @@ static void describe_intel(void)
     struct cpuid leaf = cpuid(0xA, 0);
     unsigned version = bits(leaf.eax, 7, 0);
     // Where microcode has MSR_TSX_FORCE_ABORT, a transaction spoils counter 3.
-    unsigned usable = cpuid(7, 0).edx & BIT(13) ? 3 : 8;
+    // Beyond that one, many events do not count: from Ice Lake on, the licence events among them.
+    unsigned usable = cpuid(7, 0).edx & BIT(13) ? 3 : 4;
     pmu.programmable = version ? MIN(bits(leaf.eax, 15, 8), usable) : 0;
     pmu.width = bits(leaf.eax, 23, 16);
     pmu.select0 = IA32_PERFEVTSEL0;
@@ -152,9 +153,10 @@ uint64_t pmu_read(const struct pmu_counter *counter)
 
 void pmu_arm(const struct pmu_counter *counter, uint32_t events, void (*handler)(void))
 {
-    msr_write(counter->msr, -(uint64_t)events & counter->mask);
     cpu_await_overflow(handler);
     msr_write(counter->select_msr, counter->select | PERFEVTSEL_INT);
+    // Last, since a frequent event overflows within the time that a write takes.
+    msr_write(counter->msr, -(uint64_t)events & counter->mask);
 }
 
 void pmu_disarm(const struct pmu_counter *counter)

@@ -68,6 +68,50 @@ def test_nothing_planted_is_no_transition():
         assert not {"delay_us", "delay_ns", "required_instructions"} & set(row)
 
 
+@pytest.mark.parametrize("jitter", [0.06, 0.08, 0.12])
+def test_noise_is_no_required_number(jitter):
+    line = "avx-license mode=required method=rate repeat=1 samples=5 duration=1s watch=1ms"
+    (row,) = rows(line, jitter=jitter)
+    assert (row["transition"], row.get("required_instructions")) == ("none", None)
+
+
+def test_scatter_makes_no_second_level():
+    line = "avx-license method=rate unroll=off level=1,2 repeat=1 samples=40 duration=400ms"
+    first, second = sorted(rows(line, jitter=0.03, **PLANTED), key=lambda row: row["level"])
+    assert first["delay_us"] == pytest.approx(31, abs=first["resolution_us"])
+    assert second["transitions"] <= 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "plants", "flags"),
+    [
+        ("method=rate", {}, []),
+        ("method=rate", {"license1_mhz": 0}, ["unconfirmed"]),  # its only step is level 2
+        ("method=events", {"license1_mhz": 0}, []),
+        ("method=rate width=256 upper=dirty", {}, ["unconfirmed"]),
+    ],
+)
+def test_a_step_that_may_be_another_levels_is_flagged(settings, plants, flags):
+    (row,) = rows(f"avx-license {settings} {BRIEF}", **plants, **PLANTED)
+    assert (row["transition"], row["flags"]) == ("seen", flags)
+
+
+def test_the_licence_events_keep_to_the_first_four_counters(tmp_path):
+    dump = tmp_path / "eight-counters.txt"
+    dump.write_text(SKYLAKE_X.read_text().replace("07300404", "07300804"))
+    events = "event1=branches event2=branch-misses event3=llc-misses"
+    line = f"run avx-license mode=downclock,upclock method=events {events} {BRIEF}"
+    found = {row["mode"]: row for row in model_rows(dump, line)}
+    assert found["downclock"]["status"] == "ok"
+    assert "counters are in use" in found["upclock"]["reason"]
+
+
+def test_probes_beside_a_busy_sibling_give_no_clock():
+    line = "run avx-frequency class=scalar placement=siblings threads=1,2 duration=2ms repeat=1"
+    found = model_rows("haswell-2s", line, sibling_slowdown=0.3)
+    assert {row["threads"]: "clock_mhz" in row for row in found} == {"1": True, "2": False}
+
+
 def test_which_code_reaches_level_2():
     line = "avx-license level=2 instruction=all width=all unroll=all upper=all watch=600us"
     found = rows(f"{line} repeat=1 samples=1 duration=1us", **PLANTED)
@@ -158,6 +202,12 @@ def test_being_slowed_twice_is_flagged(offset_mhz, twice):
     line = f"{GOVERNOR} governor=software,oracle phases=phases(heavy 1ms)"
     for row in rows(line, license1_mhz=100, license2_mhz=offset_mhz, **PLANTED):
         assert (row["slowed_twice"], row["flags"]) == (("yes", ["unmet"]) if twice else ("no", []))
+
+
+def test_levels_that_the_processor_ignores_are_flagged():
+    line = f"{GOVERNOR} governor=software,oracle phases=phases(heavy 1ms)"
+    for row in rows(line.replace("pstate=base ", ""), msr_ignore="199"):
+        assert (row["slowed_twice"], row["flags"]) == ("no", ["unmet"])
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,13 @@ def test_wake_latencies(c3_ns, c6_ns, ipi_ns, offset):
         expected_us = ({"C3": c3_ns, "C6": c6_ns}[row["cstate"]] + sent_ns) / 1000
         assert row["wake_us"] == pytest.approx(expected_us, rel=0.02), row["wake"]
         assert (row["tail_percentile"], row["lost_wakeups"], row["flags"]) == (90, 0, [])
+        assert row["shallow_sleeps"] == 0
+
+
+def test_demoted_sleeps_are_counted():
+    line = "run wake-latency wake=store,ipi cstate=C6 sleep=300us repeat=1 samples=12 duration=9ms"
+    for row in model_rows("haswell-2s", line, demote_below_ns=400e3):
+        assert (row["shallow_sleeps"], row["flags"]) == (12, ["unmet"])
 
 
 @pytest.mark.parametrize(("samples", "percentile"), [(9, None), (999, 99), (1000, 99.9)])
@@ -150,6 +157,19 @@ def test_idle_power(static_w, dynamic_w, pause):
             static_w + share * dynamic_w, rel=0.02
         )
     assert watts["mwait", "2"] == pytest.approx(2 * 5, rel=0.02)  # two packages, and nothing else
+
+
+@pytest.mark.parametrize(
+    ("dump", "settings", "flags"),
+    [
+        ("haswell-2s", "", []),
+        ("haswell-2s", "idle_cstate=hlt", ["unmet"]),  # its sibling keeps the core in C1
+        ("zen-cppc", "", ["unconfirmed"]),
+    ],
+)
+def test_a_lone_waiters_state_is_checked(dump, settings, flags):
+    row = one(dump, f"idle-power wait=mwait threads=1 {settings} duration=50ms repeat=1")
+    assert row["flags"] == flags
 
 
 @pytest.mark.parametrize(("dump", "wait"), [("hybrid", "umwait"), ("zen-cppc", "mwaitx")])
