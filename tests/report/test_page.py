@@ -154,7 +154,7 @@ def test_a_new_experiment_needs_only_its_declaration():
         )
     found = charts(results)
     shown = words(found["trip"][0])
-    assert {"trip (ns)", "from=2", "721"} <= set(shown)
+    assert {"trip (ns)", "from", "721"} <= set(shown)
     assert not any("bytes" in word for word in shown)
     assert "rate (1/s)" in words(found["series"][0])
 

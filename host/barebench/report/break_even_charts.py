@@ -29,9 +29,9 @@ def _chart(sweep: Sweep, metric: str, shown: list[Curve]) -> Chart:
     if any(curve.predicted_us > 0 for curve in shown):
         caption += " Dotted, with a triangle: the break-even length that the costs predict."
     x = sweep.experiment.chart_x
-    labels = (f"{x} (µs)", f"{metric} ({sweep.metric(metric).unit})")
+    labels = (f"{x} (µs)", text.metric_heading(sweep.metric(metric)))
     return Chart(
-        f"{metric} over {x}",
+        f"{text.metric_name(metric)} over {x}",
         text.shared_label(sweep, points),
         with_marks(caption, points),
         partial(draw.crossings, axis_labels=labels, curves=lines),

@@ -13,10 +13,14 @@ from barebench.report.plotted import (
     MOST_RAMP_LINES,
     MOST_ROWS,
     RANKED,
+    are_lone,
     at_largest_x,
     by_scenario,
+    few_differences,
+    flags_note,
     measured_dot,
     series_of,
+    told_apart_by,
     with_marks,
     x_param,
     x_values,
@@ -73,13 +77,20 @@ def _ranking(sweep: Sweep, points: list[Point], metric: str) -> Iterator[Chart]:
     )
 
 
+def _matrix_rows(sweep: Sweep, points: list[Point], names: list[str], x: str) -> str | None:
+    """The only one of `names` that varies, if the plan gives it the same values as x."""
+    names, xs = varying(points, names), x_values(sweep.points, x)
+    is_matrix = len(names) == 1 and len(xs) > 2 and x_values(sweep.points, names[0]) == xs
+    return names[0] if is_matrix else None
+
+
 def _over_x(sweep: Sweep, points: list[Point], metric: str, x: str) -> Iterator[Chart]:
     """Lines while they can be told apart; beyond that, a heat map."""
     series, xs = series_of(sweep, points, x, partial(measured_dot, metric)), x_values(points, x)
     heading = text.metric_heading(sweep.metric(metric))
     chart = partial(Chart, f"{text.metric_name(metric)} over {x}", text.shared_label(sweep, points))
-    names = varying(points, sweep.setting_names)
-    is_matrix = len(names) == 1 and len(xs) > 2 and x_values(points, names[0]) == xs
+    row_name = _matrix_rows(sweep, points, sweep.setting_names, x)
+    is_matrix = row_name is not None
     if len(series) <= MOST_LINES and not is_matrix:
         lines = partial(draw.lines, x_label=x, xs=xs, panels=[Panel(heading, series)])
         yield chart(with_marks(SPREAD_CAPTION, points), lines)
@@ -104,7 +115,15 @@ def _over_x(sweep: Sweep, points: list[Point], metric: str, x: str) -> Iterator[
     else:
         texts = [["" if math.isnan(v) else draw.compact(v) for v in row] for row in shades]
     if any(not math.isnan(shade) for row in shades for shade in row):
-        grid = Grid([one.label for one in series], xs, shades, texts)
+        rows = [one.label.removeprefix(f"{row_name}=") for one in series]
+        flagged = [
+            (xs.index(value), row)
+            for row, one in enumerate(series)
+            for value, dot in one.dots.items()
+            if dot.flagged
+        ]
+        caption += flags_note(points) if flagged else ""
+        grid = Grid(rows, xs, shades, texts, row_name or "", flagged)
         heat_map = partial(draw.heat_map, grid=grid, x_label=x, key=key, relative=False)
         yield chart(caption, heat_map, tall=True)
 
@@ -123,7 +142,17 @@ def _few_lines_each(sweep: Sweep, points: list[Point]) -> list[list[Point]]:
 def metric_charts(sweep: Sweep, metric: str) -> Iterator[Chart]:
     measured = [point for point in sweep.measured if measured_dot(metric, point)]
     facets = by_scenario(sweep, measured, x := x_param(sweep, measured))
-    if x and len(facets) == 1:
+    # With no settings to tell apart, lines and rows are free for the scenario.
+    others = varying(measured, [name for name in sweep.scenario_names if name != x])
+    if are_lone(sweep, facets):
+        sweep, x = told_apart_by(sweep, sweep.scenario_names), None
+        facets = few_differences(measured, sweep.setting_names, MOST_ROWS)
+    elif x and _matrix_rows(sweep, measured, others, x):
+        sweep = told_apart_by(sweep, others)
+        facets = list(group(measured, [n for n in sweep.setting_names if n not in others]).values())
+    elif len(others) == 1 and not sweep.setting_names and len(facets) <= MOST_LINES:
+        sweep, facets = told_apart_by(sweep, others), [measured]
+    elif x and len(facets) == 1:
         facets = _few_lines_each(sweep, measured)
     for facet in facets:
         if x and varying(facet, [x]):
@@ -172,7 +201,10 @@ def distribution_charts(sweep: Sweep) -> Iterator[Chart]:
     """A curve for each setting; for many settings, a row of percentiles each."""
     for metric in map(sweep.metric, histogram_names(sweep)):
         pooled = {p: histogram for p in sweep.measured if (histogram := p.histogram(metric.name))}
-        for facet in by_scenario(sweep, list(pooled), sweep.experiment.chart_x):
+        facets = by_scenario(sweep, list(pooled), sweep.experiment.chart_x)
+        if are_lone(sweep, facets):
+            facets = few_differences(list(pooled), sweep.varying, MOST_ROWS)
+        for facet in facets:
             if varying(facet, sweep.setting_names):
                 facet = at_largest_x(sweep, facet)
             names = varying(facet, sweep.varying)
@@ -213,6 +245,6 @@ def series_charts(sweep: Sweep) -> Iterator[Chart]:
                 yield Chart(
                     text.metric_name(metric.name),
                     text.shared_label(sweep, [point]),
-                    f"Repeat {rows[0].rep}.",
+                    f"{metric.help}. Repeat {rows[0].rep}.",
                     partial(draw.trace, y_label=heading, values=values),
                 )

@@ -173,9 +173,10 @@ def percentile_tables(sweep: Sweep) -> list[Table]:
     params = ParamColumns.of(sweep)
     tables = []
     for metric in map(sweep.metric, histogram_names(sweep)):
+        count = "samples taken" if "samples" in params.names else "samples"
         table = Table(
             f"Percentiles: {sweep.experiment.name}, {text.metric_heading(metric)}",
-            [*params.names, "samples", *PERCENTILES, "highest"],
+            [*params.names, count, *PERCENTILES, "highest"],
             note="Each figure is the lower bound of its bucket, over all repeats together.",
         )
         for point in sweep.points:

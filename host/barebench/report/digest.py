@@ -9,7 +9,7 @@ from barebench.report.study import load_study, published_table
 from barebench.report.table import Table
 from barebench.results import Results
 from barebench.stats.baseline import Baseline, plan_key
-from barebench.stats.points import sweeps
+from barebench.stats.points import Sweep, sweeps
 
 
 def present(tables: Iterable[Table | None]) -> list[Table]:
@@ -21,12 +21,21 @@ def title_of(results: Results) -> str:
     return "; ".join(dict.fromkeys(str(title) for title in titles if title)) or "barebench results"
 
 
+def in_plan_order(results: Results) -> list[Sweep]:
+    """The rows themselves come shuffled."""
+    lines = [line for boot in results.boots for plan in boot.plans for line in plan.lines]
+    names = [name for line in lines for name in line.split()[1:2]]
+    found = sweeps(results)
+    names += [sweep.experiment.name for sweep in found]
+    return sorted(found, key=lambda sweep: names.index(sweep.experiment.name))
+
+
 class Digest:
     def __init__(self, results: Results) -> None:
         self.title = title_of(results)
         self.machine = trust.machine_line(results)
         self.mark = trust.provenance(results)
-        self.sweeps = sweeps(results)
+        self.sweeps = in_plan_order(results)
         self.baselines = [Baseline.of_plan(sweep, results) for sweep in self.sweeps]
         self.findings = present(findings_table(base.sweep, base) for base in self.baselines)
         self.verdicts = present(map(details.verdict_table, self.sweeps))

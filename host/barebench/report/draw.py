@@ -221,7 +221,7 @@ def dot_rows(figure: Figure, rows: list[str], panel: Panel) -> None:
     _label_categories(figure, axes.yaxis, rows, len(rows))
     axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=_short(panel.label, 36))
     axes.grid(axis="y", ls=":")
-    if len(handles) > 1:
+    if any(series.label for series in panel.series):
         _legend(figure, handles, [series.label for series in panel.series])
 
 
@@ -233,6 +233,8 @@ class Grid:
     columns: list[str]
     shades: list[list[float]]
     texts: list[list[str]]
+    row_label: str = ""
+    flagged: Sequence[tuple[int, int]] = ()  # column and row
 
 
 def heat_map(figure: Figure, grid: Grid, x_label: str, key: str, *, relative: bool) -> None:
@@ -259,10 +261,13 @@ def heat_map(figure: Figure, grid: Grid, x_label: str, key: str, *, relative: bo
             words = grid.texts[row][column]
             options: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
             axes.text(column, row, words, color=ink, fontsize=5.2, **options)
+    if grid.flagged:
+        corners = np.array(grid.flagged).T + np.array([[0.36], [-0.25]])
+        axes.plot(*corners, ls="", marker="o", ms=2.2, mew=0.4, mfc="white", color="black")
     _label_categories(figure, axes.xaxis, grid.columns, 14)
     _label_categories(figure, axes.yaxis, grid.rows, 48)
     axes.invert_yaxis()
-    axes.set_xlabel(one_line(x_label))
+    axes.set(xlabel=one_line(x_label), ylabel=one_line(grid.row_label))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
 
@@ -328,6 +333,7 @@ def tails(figure: Figure, x_label: str, histograms: dict[str, Histogram]) -> Non
         shares = histogram.shares_at_or_above()
         handles += axes.step(bounds, shares, where="pre", markevery=[len(bounds) - 1], **style)
     axes.set(xscale="log", yscale="log", xlabel=one_line(x_label), ylabel="share at or above")
+    axes.set_ylim(min(axes.get_ylim()[0], 0.4), 1.25)
     for axis in (axes.xaxis, axes.yaxis):
         _logarithmic(axis, *axis.get_view_interval())
     axes.grid()

@@ -41,15 +41,16 @@ def groups(baseline: Baseline, study: Study | None) -> list[Group]:
     for metric in sweep.headline_metrics if sweep.experiment.chart_metrics else ():
         name = text.metric_name(metric)
         if has_level(sweep, metric) and (crossed := list(break_even_charts(sweep, metric))):
-            found.append(Group(metric, crossed))
+            found.append(Group(name, crossed))
         elif sweep.has(metric):
             found.append(Group(name, list(charts.metric_charts(sweep, metric))))
         else:
             found.append(Group(name, note=f"There is no chart of {name}: it was not measured."))
+    compared = of_study or any(has_level(sweep, metric) for metric in sweep.headline_metrics)
     by_section = list(ratio_charts.section_maps(baseline)) or list(charts.section_rankings(sweep))
     found += [
         Group(
-            "over the baseline", [] if of_study else list(ratio_charts.relative_charts(baseline))
+            "over the baseline", [] if compared else list(ratio_charts.relative_charts(baseline))
         ),
         Group("by section length", by_section),
         Group("throughput against power", list(charts.pareto_charts(sweep))),

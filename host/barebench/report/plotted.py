@@ -16,6 +16,7 @@ from barebench.stats.values import in_order
 MOST_LINES = len(draw.COLOURS)
 MOST_RAMP_LINES = 17  # every duty cycle, and the control
 MOST_ROWS = 40
+MOST_NAMES_IN_LABEL = 3
 RANKED = (THROUGHPUT, EFFICIENCY)  # higher is better
 
 DotOf = Callable[[Point], Dot | None]
@@ -37,12 +38,15 @@ def ratio_dot(ratio: Ratio | None, flagged: bool) -> Dot | None:
     return Dot(ratio.value, ratio.interval if bounded else None, flagged=flagged)
 
 
+def flags_note(points: Sequence[Point]) -> str:
+    marks = sorted({mark for point in points for mark in point.marks})
+    return f" Hollow: flagged {', '.join(marks)}." if marks else ""
+
+
 def with_marks(start: str, points: Sequence[Point]) -> str:
     if any(len(point.kept) < LEAST_REPEATS for point in points):
         start += " Where an interval is missing, the repeats are too few."
-    if marks := sorted({mark for point in points for mark in point.marks}):
-        start += f" Hollow: flagged {', '.join(marks)}."
-    return start
+    return start + flags_note(points)
 
 
 def x_param(sweep: Sweep, points: Sequence[Point]) -> str | None:
@@ -56,6 +60,30 @@ def x_param(sweep: Sweep, points: Sequence[Point]) -> str | None:
 def by_scenario(sweep: Sweep, points: Sequence[Point], *free: str | None) -> list[list[Point]]:
     """The points by scenario, apart from the parameters that are `free` within a chart."""
     return list(group(points, [n for n in sweep.scenario_names if n not in free]).values())
+
+
+def told_apart_by(sweep: Sweep, names: Sequence[str]) -> Sweep:
+    """The sweep for charts in which these parameters of the scenario are lines or rows."""
+    view = Sweep(sweep.experiment, sweep.points)
+    view.scenario_names = [name for name in sweep.scenario_names if name not in names]
+    return view
+
+
+def few_differences(points: list[Point], names: list[str], most: int) -> list[list[Point]]:
+    """A few parts of at most `most` points, in each of which a short label names a point."""
+    differing = varying(points, names)
+    if len(points) <= most and len(differing) <= MOST_NAMES_IN_LABEL:
+        return [points]
+    splits = [list(group(points, [name]).values()) for name in differing]
+    parts = min(splits, key=lambda parts: sum(1 + len(varying(p, names)) for p in parts))
+    return [found for part in parts for found in few_differences(part, names, most)]
+
+
+def are_lone(sweep: Sweep, facets: list[list[Point]]) -> bool:
+    """Whether there is no choice of settings, and most charts would hold a single point."""
+    lone = sum(len(facet) == 1 for facet in facets)
+    plain = not sweep.setting_names and MACHINE not in sweep.varying
+    return plain and lone > 1 and 2 * lone >= len(facets)
 
 
 def at_largest_x(sweep: Sweep, points: Sequence[Point]) -> list[Point]:

@@ -7,8 +7,8 @@ from typing import Any
 
 from barebench.report import text
 from barebench.report.break_even import measured_cell
-from barebench.report.details import estimate_cell, ratio_cell
-from barebench.report.table import Cell, Table
+from barebench.report.details import ratio_cell
+from barebench.report.table import UNMEASURED, Cell, Table
 from barebench.stats.baseline import Baseline
 from barebench.stats.crossing import curves
 from barebench.stats.intervals import Ratio
@@ -127,6 +127,13 @@ def load_study(name: str) -> Study | None:
     )
 
 
+def _as_printed(value: float, unit: str) -> str:
+    """With every digit of the source."""
+    if float(f"{value:.3g}") == value:
+        return text.with_unit(value, unit)
+    return f"{value:,.12g} {text.unit_text(unit)}".rstrip()
+
+
 def _published(figure: PublishedFigure, unit: str) -> str:
     if isinstance(figure.published, str):
         return figure.published
@@ -134,7 +141,7 @@ def _published(figure: PublishedFigure, unit: str) -> str:
         return " to ".join(f"{value:g}" for value in figure.published)
     if figure.selection.baseline:
         return " to ".join(map(text.percent_change, figure.published))
-    return " to ".join(text.with_unit(value, unit) for value in figure.published)
+    return " to ".join(_as_printed(value, unit) for value in figure.published)
 
 
 def _plain_ratio_cell(ratio: Ratio) -> Cell:
@@ -151,8 +158,10 @@ def _measured(figure: PublishedFigure, baseline: Baseline, point: Point) -> Cell
         bound = histogram.percentile(figure.percentile)
         words = "too few samples" if bound is None else text.with_unit(bound, metric.unit)
         return Cell(words, bound)
+    elif found := point.estimate(metric.name):
+        cell = Cell(text.with_unit(found.median, metric.unit), found.median, text.margin(found))
     else:
-        cell = estimate_cell(point.estimate(metric.name), metric.unit)
+        cell = UNMEASURED
     if cell.value is not None:
         notes = (f"flagged {', '.join(point.marks)}",) if point.marks else ()
         return Cell(cell.text, cell.value, cell.aside, notes, cell.tone)
@@ -195,11 +204,12 @@ def published_table(study: Study, sweeps: list[Sweep]) -> Table:
             if figure.crossing:
                 measured = _crossings(figure, sweep)
         unit = "µs" if figure.crossing else unit
+        metric = "break-even length" if figure.crossing else text.metric_name(figure.metric)
         for where, here in measured or [("", Cell("not run", tone="dim"))]:
             table.rows.append(
                 [
                     Cell(figure.name, aside=where),
-                    Cell(text.metric_name(figure.metric)),
+                    Cell(metric),
                     here,
                     Cell(_published(figure, unit), notes=(figure.source,)),
                     Cell(figure.processor, notes=(figure.note,) if figure.note else ()),

@@ -16,9 +16,10 @@ _METRIC_NAMES = {
     "watts": "power",
     "mhz": "frequency",
     "cs_mhz": "frequency in sections",
+    "cycles_per_nj": "efficiency of sections",
 }
 # The values of these say what they are.
-_BARE_PARAMS = frozenset({"lock", "wait", MACHINE})
+_BARE_PARAMS = frozenset({"lock", "wait", "instruction", MACHINE})
 # A prefix on these would make "kns" or "kMHz".
 _UNPREFIXED_UNITS = frozenset({"ns", "us", "µs", "ms", "MHz", "kHz", "%", "uJ"})
 _NOT_IN_A_LINE = re.compile("[\t\n\ufffe\uffff]")
@@ -50,8 +51,12 @@ def number(value: float, unit: str = "") -> str:
     return f"{value:#.3g}".rstrip(".")
 
 
+def unit_text(unit: str) -> str:
+    return {"us": "µs", "uJ": "µJ", "C": "°C"}.get(unit, unit)
+
+
 def with_unit(value: float, unit: str) -> str:
-    return f"{number(value, unit)} {unit}".rstrip()
+    return f"{number(value, unit)} {unit_text(unit)}".rstrip()
 
 
 def margin(estimate: Estimate) -> str:
@@ -95,7 +100,7 @@ def metric_name(name: str) -> str:
 
 
 def metric_heading(metric: Metric) -> str:
-    unit = {"us": "µs", "uJ": "µJ", "C": "°C"}.get(metric.unit, metric.unit)
+    unit = unit_text(metric.unit)
     return metric_name(metric.name) + (f" ({unit})" if unit else "")
 
 
