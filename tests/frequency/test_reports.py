@@ -40,17 +40,21 @@ def test_a_matrix_reaches_the_table_the_frame_and_the_page(barebench, table, tmp
     assert page.count(">161</text>") == 2
 
 
-def charts_of(tmp_path, dump, *lines):
-    """For each group, the arguments with which its charts are drawn."""
+def digest_of(tmp_path, dump, *lines):
     log = tmp_path / "stream.log"
     script = "".join(f"{line}\n" for line in ("describe", *lines))
     done = subprocess.run(
         model_command(dump), input=script.encode(), capture_output=True, timeout=60, check=True
     )
     log.write_bytes(done.stdout)
+    return Digest(read_results(log))
+
+
+def charts_of(*arguments):
+    """For each group, the arguments with which its charts are drawn."""
     return {
         group.title: [chart.draw.keywords for chart in group.charts]
-        for baseline in Digest(read_results(log)).baselines
+        for baseline in digest_of(*arguments).baselines
         for group in groups(baseline, None)
     }
 
@@ -90,6 +94,12 @@ def test_scenarios_share_charts_where_there_is_no_setting(tmp_path):
     assert max(row.count("=") for part in rows for row in part) <= 3
     (chart,) = found["avx-frequency: clock"]
     assert [len(series.dots) for series in chart["panels"][0].series] == 5 * [2]
+
+
+def test_no_transition_is_said_beside_the_published_figure(tmp_path):
+    lines = ["plan study=avx", "run avx-license repeat=1 duration=1us", "end"]
+    first = digest_of(tmp_path, SKYLAKE_X, *lines).published[0].rows[0]
+    assert (first[2].notes, first[3].text) == (("transition: none",), "24.59 µs")
 
 
 @pytest.mark.full

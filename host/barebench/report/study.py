@@ -7,7 +7,7 @@ from typing import Any
 
 from barebench.report import text
 from barebench.report.break_even import measured_cell
-from barebench.report.details import ratio_cell
+from barebench.report.details import metric_cell, ratio_cell
 from barebench.report.table import UNMEASURED, Cell, Table
 from barebench.stats.baseline import Baseline
 from barebench.stats.crossing import curves
@@ -170,7 +170,11 @@ def _measured(figure: PublishedFigure, baseline: Baseline, point: Point) -> Cell
     if not_ok := point.not_ok + (base.not_ok if base else []):
         return Cell(not_ok[0].status, notes=(not_ok[0].reason,), tone="dim")
     lacks_baseline = figure.selection.baseline and base is None
-    return Cell("baseline not run" if lacks_baseline else "not measured", tone="dim")
+    # A text among the headlines, such as `transition`, says why there is no number.
+    texts = map(baseline.sweep.metric, baseline.sweep.experiment.chart_metrics)
+    said = [(one.name, metric_cell(point, one)) for one in texts if one.kind == "text"]
+    why = tuple(f"{name}: {cell.text}" for name, cell in said if cell is not UNMEASURED)
+    return Cell("baseline not run" if lacks_baseline else "not measured", notes=why, tone="dim")
 
 
 def _crossings(figure: PublishedFigure, sweep: Sweep) -> list[tuple[str, Cell]]:
