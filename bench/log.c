@@ -127,6 +127,11 @@ bool log_resend(uint64_t first, uint64_t last, bool (*stop)(void))
     return each_line(first, last, send_again, stop);
 }
 
+void log_read(uint64_t first, uint64_t last, void (*take)(const char *line, size_t length))
+{
+    each_line(first, last, take, NULL);
+}
+
 void log_repeat(uint64_t last)
 {
     each_line(0, last, append_again, NULL);

@@ -15,6 +15,9 @@ uint64_t log_next(void);
 // it asks `stop`, and returns false if that said yes.
 bool log_resend(uint64_t first, uint64_t last, bool (*stop)(void));
 
+// Passes the lines of records first..last to `take`, as far as they are still held.
+void log_read(uint64_t first, uint64_t last, void (*take)(const char *line, size_t length));
+
 // Appends the records from the first to `last` once more, under new numbers.
 void log_repeat(uint64_t last);
 

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "bench/checkpoint.h"
 #include "bench/input.h"
 #include "bench/instruments/smi_generator.h"
 #include "bench/log.h"
@@ -90,15 +91,19 @@ static bool run_attempt(struct runner *runner, struct tally *tally, unsigned rep
     display_progress(runner->plan->title, runner->done, runner->total,
                      (uint64_t)MAX(runner->seconds_left, 0));
     trial_begin(&trial, limit_us(&trial));
-    trial.experiment->run(&trial);
+    if (checkpoint_repeat_began(tally->point, rep))
+        trial.experiment->run(&trial);
+    else
+        trial_fail(&trial, "the machine was reset, or lost power, twice in this point");
     power_restore();
 
     unsigned unasked = trial.flags & ~(smi_all_injected(&trial) ? 1U << FLAG_SMI : 0);
     bool ok = trial.status == STATUS_OK;
     bool disturbed = ok && unasked & DISTURBED && !trial.experiment->about_disturbances;
     bool again = disturbed && attempt <= sweep->rerun;
-    if (ok && headline_name(trial.experiment))
-        take_headline(tally, trial_metric(&trial, headline_name(trial.experiment)), disturbed);
+    const char *name = headline_name(trial.experiment);
+    double headline = ok && name ? trial_metric(&trial, name) : __builtin_nan("");
+    take_headline(tally, headline, disturbed);
     if (!again && settle(tally, rep))
         trial_flag(&trial, FLAG_IMPRECISE);
     if (attempt == 1 && rep <= sweep->repeat) {
@@ -107,6 +112,7 @@ static bool run_attempt(struct runner *runner, struct tally *tally, unsigned rep
     }
     runner->by_status[trial.status]++;
     trial_end(&trial);
+    checkpoint_repeat_ended(disturbed ? __builtin_nan("") : headline);
     return again;
 }
 
@@ -171,6 +177,7 @@ static void sum_up(struct runner *runner)
     record_count("failed", runner->by_status[STATUS_FAILED]);
     record_bool("stopped", runner->stopped);
     record_end();
+    checkpoint_plan_ended(runner->stopped);
 
     display_progress(runner->plan->title, runner->done, runner->total, 0);
     for (size_t i = 0, shown = 0; i < runner->plan->point_count && shown < SUMMARY_POINTS; i++) {
@@ -205,7 +212,7 @@ static void replay_and_leave(const struct plan *plan)
                    plan->then == THEN_POWEROFF ? "power off" : "reboot");
 }
 
-bool run_plan(const struct plan *plan, struct problem *problem)
+bool run_plan(struct plan *plan, struct problem *problem)
 {
     struct runner runner = {
         .plan = plan,
@@ -217,8 +224,10 @@ bool run_plan(const struct plan *plan, struct problem *problem)
     if (room) {
         // What was set by hand must not leak into the plan's first point.
         power_restore();
+        checkpoint_resume(plan);
         start_tallies(&runner, headlines);
         plan_announce(plan, true);
+        checkpoint_plan_began(plan);
         run_rounds(&runner, false);
         run_rounds(&runner, true);
         sum_up(&runner);

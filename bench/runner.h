@@ -3,4 +3,4 @@
 #include "bench/plan.h"
 
 // Runs a plan from its `plan` record to what its `then` says.
-bool run_plan(const struct plan *plan, struct problem *problem);
+bool run_plan(struct plan *plan, struct problem *problem);

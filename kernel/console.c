@@ -22,7 +22,7 @@ void console_choose(struct serial_choice wanted)
 
 static void show_port(void)
 {
-    char text[96] = "none: the results appear only on this screen";
+    char text[96] = "none";
     if (is_open && serial.uart.stalled)
         snprintf(text, sizeof text, "%s takes no bytes: records are being lost", serial.name);
     else if (is_open && serial.uart.baud)

@@ -9,7 +9,7 @@
 #include "platform/machine.h"
 #include "platform/physical.h"
 
-enum { ROW_TITLE, ROW_MACHINE, ROW_SERIAL = 3, ROW_PLAN = 5, ROW_PROGRESS, ROW_LOG = 8 };
+enum { ROW_TITLE, ROW_MACHINE, ROW_SERIAL = 3, ROW_STICK, ROW_PLAN, ROW_PROGRESS, ROW_LOG = 8 };
 enum { BAR_COLUMNS = 36, ROW_BYTES = 4 * SCREEN_COLUMNS_MAX };
 
 #define LABEL "         " // as wide as the labels of the fixed rows
@@ -84,6 +84,11 @@ void display_machine(const char *description)
 void display_serial(const char *description, bool working)
 {
     write_row(ROW_SERIAL, working ? STYLE_PLAIN : STYLE_WARNING, " Serial  %s", description);
+}
+
+void display_stick(const char *state, bool working)
+{
+    write_row(ROW_STICK, working ? STYLE_PLAIN : STYLE_WARNING, " Stick   %s", state);
 }
 
 void display_progress(const char *title, uint64_t done, uint64_t total, uint64_t seconds_left)

@@ -5,6 +5,7 @@
 
 void display_start(void);
 void display_serial(const char *description, bool working);
+void display_stick(const char *state, bool working);
 
 // Says, where the progress will stand, how far the start has come, for a machine that hangs there.
 void display_stage(const char *stage);

@@ -9,6 +9,7 @@
 #include "drivers/board/x86.h"
 #include "drivers/cpu/processor.h"
 #include "drivers/quiet/quiet.h"
+#include "drivers/stick/stick.h"
 #include "kernel/clock.h"
 #include "kernel/console.h"
 #include "kernel/display.h"
@@ -151,6 +152,7 @@ _Noreturn void kernel_main(uint32_t magic, const void *information)
     struct options options = options_read(boot_info.command_line);
     machine.safe_mode = options.safe;
     console_choose(options.serial);
+    stick_choose(options.stick, display_stick);
 
     memory_start();
     boot_cpu.stack = stack_require(ANY_NODE, MAIN_STACK_BYTES);

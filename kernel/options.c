@@ -58,6 +58,15 @@ static bool take_place(const char **at, struct serial_choice *serial)
     return serial->kind == SERIAL_PCI || take_text(at, "none");
 }
 
+static bool take_id(const char **at, char *id, size_t digits)
+{
+    if (strspn(*at, "0123456789abcdef") != digits)
+        return false;
+    memcpy(id, *at, digits);
+    *at += digits;
+    return true;
+}
+
 static bool take_option(const char **at, struct options *options)
 {
     struct serial_choice *serial = &options->serial;
@@ -69,6 +78,8 @@ static bool take_option(const char **at, struct options *options)
         return take_amount(at, UINT32_MAX, &serial->clock_hz);
     if (take_text(at, "stride="))
         return take_amount(at, 4, &serial->stride) && serial->stride != 3;
+    if (take_text(at, "stick="))
+        return take_id(at, options->stick, sizeof options->stick - 1);
     options->safe = take_text(at, "safe");
     return options->safe;
 }

@@ -6,6 +6,7 @@
 struct options {
     bool safe;
     struct serial_choice serial;
+    char stick[33]; // the image's id, 32 hex digits; empty if it has no results file
 };
 
 // A word that is not understood costs a warning.

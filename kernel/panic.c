@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "bench/checkpoint.h"
 #include "drivers/board/apic.h"
 #include "drivers/board/x86.h"
 #include "kernel/console.h"
@@ -84,6 +85,7 @@ static _Noreturn void stop_machine(const char *message, const struct trap_frame 
     record_close();
     record_end();
     display_panic(message, cpu_index(), backtrace, depth);
+    checkpoint_panicked();
     halt_forever();
 }
 

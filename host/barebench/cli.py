@@ -5,6 +5,7 @@ import io
 import json
 import signal
 import sys
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -39,6 +40,9 @@ from barebench.progress import describe_plan
 from barebench.rehearsal import print_check
 from barebench.resume import remainder
 from barebench.starter import starter_plan, write_starter
+from barebench.stick.layout import DEFAULT_MIB, MIB_MAX
+from barebench.stick.reader import read_stick, saved_records
+from barebench.stick.writer import check_device, write_stick
 from barebench.stream import log_path
 from barebench.targets import Target
 from barebench.terminal import complain, console, say, warn
@@ -112,11 +116,26 @@ def run(
 
 @app.command()
 def image(
-    output: Annotated[
-        Path,
-        typer.Option("-o", "--output", metavar="FILE", help="The image.", callback=spare_inputs),
-    ],
     plan: Annotated[str | None, PLAN] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="The image.", callback=spare_inputs),
+    ] = None,
+    write: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DEVICE", readable=False, help="Write it to this stick, after asking."
+        ),
+    ] = None,
+    results_mib: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            max=MIB_MAX,
+            metavar="N",
+            help=f"Room for results on the stick; 0 for none. Default: {DEFAULT_MIB}.",
+        ),
+    ] = None,
     loader: LoaderOption = None,
     overrides: Overrides = None,
     serial: Annotated[
@@ -130,6 +149,13 @@ def image(
 ) -> None:
     """Write a bootable image that runs a plan, or without one waits for commands."""
     script = None
+    if not output and not write:
+        raise UsageError("name the image file with -o FILE, or a stick with --write DEVICE")
+    if plan is None and results_mib:
+        raise UsageError("--results-mib needs a PLAN: only a baked-in plan is saved on the stick")
+    if results_mib is None:
+        results_mib = 0 if plan is None else DEFAULT_MIB
+    disk = check_device(write) if write else None
     if plan is None and (overrides or resume):
         raise UsageError("--set and --resume need a PLAN")
     if plan is not None:
@@ -141,8 +167,13 @@ def image(
             rest = rest.with_settings(replay=IMAGE_REPLAYS)
         say(f"{describe_plan(check_plan(checked))}, with `max` counted as one value")
         script = rest.script()
-    build_image(script, output, loader=loader, serial=serial, baud=baud)
-    say(f"Image: {output}")
+    with tempfile.TemporaryDirectory(prefix="barebench-stick-") as folder:
+        file = output or Path(folder) / "stick.iso"
+        build_image(script, file, loader=loader, serial=serial, baud=baud, results_mib=results_mib)
+        if output:
+            say(f"Image: {output}")
+        if disk:
+            write_stick(file, disk)
 
 
 @app.command()
@@ -150,7 +181,9 @@ def collect(
     source: Annotated[
         str,
         typer.Argument(
-            metavar="PORT|LOG", help="A serial device, a pyserial URL, exec:COMMAND or a saved log."
+            metavar="PORT|LOG|STICK",
+            help="A serial device, a pyserial URL, exec:COMMAND, a saved log, or the boot stick: "
+            "its device, an image of it or its mounted folder.",
         ),
     ],
     output: Folder,
@@ -161,12 +194,16 @@ def collect(
     """Gather the results of a machine that runs a baked-in plan."""
 
     def fill(folder: ResultFolder) -> None:
-        if not is_port(source):
+        if is_port(source):
+            with contextlib.closing(open_port(source, baud)) as line:
+                say("Listening. Ctrl-C stops, and keeps what has arrived.")
+                session.collect_port(line, folder, timeout)
+        elif saved := read_stick(Path(source)):
+            folder.append(saved_records(Path(source), saved))
+            if saved.is_full:
+                warn("the stick's results file is full; `image --results-mib` makes a larger one")
+        else:
             session.collect_log(log_path(Path(source)), folder)
-            return
-        with contextlib.closing(open_port(source, baud)) as line:
-            say("Listening. Ctrl-C stops, and keeps what has arrived.")
-            session.collect_port(line, folder, timeout)
 
     raise typer.Exit(fill_folder(output, resume, fill))
 

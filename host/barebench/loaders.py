@@ -15,6 +15,7 @@ LIMINE_FILES = ("limine-bios.sys", "limine-bios-cd.bin", "limine-uefi-cd.bin", "
 GRUB_FOLDERS = ("/usr/lib/grub", "/usr/share/grub2")
 GRUB_MODULES = ("iso9660", "part_gpt", "part_msdos", "search", "normal", "multiboot2", "test")
 EFI_PARTITION_KIB = 1440
+FAT16_TYPE = "0x0e"
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,8 @@ class Menu:
         return text
 
 
-def choose(loader: str | None) -> Callable[[Path, Menu, Path], None]:
-    """The function that turns a tree of files and a menu into an image."""
+def choose(loader: str | None) -> Callable[[Path, Menu, Path, Path | None], None]:
+    """The function that turns a tree of files, a menu and an extra partition into an image."""
     if loader is None:
         loader = "limine" if os.environ.get("LIMINE_DIR") or shutil.which("limine") else "grub"
     if loader not in ("limine", "grub"):
@@ -56,7 +57,11 @@ def _run(package: str, *argv: str | Path, cwd: Path | None = None) -> str:
     return done.stdout
 
 
-def _make_iso(tree: Path, output: Path, bios: str, efi: str, *more: str | Path) -> None:
+def _make_iso(
+    tree: Path, output: Path, partition: Path | None, bios: str, efi: str, *more: str | Path
+) -> None:
+    if partition:
+        more += ("-append_partition", "3", FAT16_TYPE, partition, "-appended_part_as_gpt")
     _run(
         "xorriso",
         *("xorriso", "-no_rc", "-as", "mkisofs", "-quiet", "-r", "-J", "-V", "BAREBENCH"),
@@ -87,14 +92,15 @@ def _find_limine() -> tuple[Path, Path]:
     return Path(program), folder
 
 
-def _with_limine(tree: Path, menu: Menu, output: Path) -> None:
+def _with_limine(tree: Path, menu: Menu, output: Path, partition: Path | None) -> None:
     program, folder = _find_limine()
     for name in LIMINE_FILES:
         place = tree / ("EFI/BOOT" if name.endswith(".EFI") else "boot/limine")
         place.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(folder / name, place / name)
     (tree / "boot/limine/limine.conf").write_text(menu.fill("limine.conf", first_entry=1))
-    _make_iso(tree, output, "boot/limine/limine-bios-cd.bin", "boot/limine/limine-uefi-cd.bin")
+    bios, efi = "boot/limine/limine-bios-cd.bin", "boot/limine/limine-uefi-cd.bin"
+    _make_iso(tree, output, partition, bios, efi)
     _run("Limine", program, "bios-install", output)
 
 
@@ -105,7 +111,7 @@ def _grub_folder(platform: str, package: str) -> Path:
     raise UsageError(f"GRUB for {platform} is not installed: install {package}")
 
 
-def _with_grub(tree: Path, menu: Menu, output: Path) -> None:
+def _with_grub(tree: Path, menu: Menu, output: Path, partition: Path | None) -> None:
     """Two small GRUBs with their modules built in: many times quicker than grub-mkrescue."""
     bios = _grub_folder("i386-pc", "grub-pc-bin")
     efi = _grub_folder("x86_64-efi", "grub-efi-amd64-bin")
@@ -133,4 +139,4 @@ def _with_grub(tree: Path, menu: Menu, output: Path) -> None:
     _run("mtools", "mformat", "-C", "-f", str(EFI_PARTITION_KIB), "-i", fat, "::", cwd=tree)
     _run("mtools", "mcopy", "-s", "-i", fat, "EFI", "::", cwd=tree)
     hybrid = ("--grub2-boot-info", "--grub2-mbr", bios / "boot_hybrid.img")
-    _make_iso(tree, output, "boot/grub/bios.img", fat, *hybrid)
+    _make_iso(tree, output, partition, "boot/grub/bios.img", fat, *hybrid)

@@ -20,7 +20,7 @@ build/obj/kernel/%.o: %.asm
 	@mkdir -p $(@D)
 	@nasm -f elf64 -g -F dwarf -Werror $< -o $@
 
-KERNEL_OWN_SOURCES := $(call sources,kernel kernel/libc drivers/board)
+KERNEL_OWN_SOURCES := $(call sources,kernel kernel/libc drivers/board drivers/usb drivers/stick)
 KERNEL_TEST_SOURCES := $(call sources,tests/boot)
 KERNEL_OBJECTS := $(ACPICA_KERNEL_OBJECTS) $(call objects,kernel,boot/entry.asm kernel/vectors.asm \
 	$(KERNEL_OWN_SOURCES) $(call sources,kernel/threads) $(PORTABLE_SOURCES))

@@ -21,6 +21,8 @@ class EmulatorOptions:
     """They come last on the emulator's command line."""
     medium: str = "usb"
     """How QEMU attaches the image. Bochs boots only CDs."""
+    keep_writes: bool = False
+    """Lets the guest change the image file, as it does a stick. Only QEMU can."""
     bochs_msrs: Path | None = None
     """MSRs to define, in the format of `bochs.write_msrs`."""
     bochs_log_msrs: bool = False

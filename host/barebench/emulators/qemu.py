@@ -39,7 +39,7 @@ def command(image: Path, options: EmulatorOptions) -> list[str]:
         argv += ["-smp", str(options.cpu_count("QEMU", CPUS_MAX))]
     if options.firmware == "uefi":
         argv += _ovmf()
-    return [*argv, *_boot_medium(image, options.medium), *_serial_port(extra), *extra]
+    return [*argv, *_boot_medium(image, options), *_serial_port(extra), *extra]
 
 
 def _has_option(args: Sequence[str], name: str) -> bool:
@@ -73,12 +73,12 @@ def _ovmf() -> list[str]:
     raise UsageError("no UEFI firmware for QEMU was found: install the ovmf package")
 
 
-def _boot_medium(image: Path, medium: str) -> list[str]:
+def _boot_medium(image: Path, options: EmulatorOptions) -> list[str]:
     # Not read-only: Limine tries a write, and under OVMF a protected stick hangs it.
-    drive = _drive(image, "if=none,id=image,snapshot=on")
-    if medium == "cd":
+    drive = _drive(image, f"if=none,id=image,snapshot={'off' if options.keep_writes else 'on'}")
+    if options.medium == "cd":
         return [*drive, "-device", "ide-cd,drive=image,bootindex=0"]
-    stick = "usb-storage,bus=image-usb.0,drive=image,removable=on,bootindex=0"
+    stick = "usb-storage,id=stick,bus=image-usb.0,drive=image,removable=on,bootindex=0"
     return [*drive, "-device", "qemu-xhci,id=image-usb", "-device", stick]
 
 

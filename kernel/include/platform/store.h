@@ -1,0 +1,26 @@
+// A place where records outlast a reset: the results file on the boot stick (docs/stick.md).
+// Only the kernel has one. It is never used inside a window, and is silent between calls.
+#pragma once
+
+#include "platform/base.h"
+
+// What a later boot has to know. It is saved together with the line before it, or not at all.
+struct store_note {
+    uint64_t kind; // from 1
+    uint64_t first, second;
+    double value;
+};
+
+// Finds the store, and passes each note of earlier boots to `recall`, the oldest first. False if
+// there is no store, or if not all of it could be read. The user has then been told.
+bool store_open(void (*recall)(const struct store_note *note));
+
+// Adds one record's line. It may wait in memory until the next store_commit.
+void store_add(const char *line, size_t length);
+
+// Returns once the lines and the note are safe. After a failure the user has been told, and the
+// store takes nothing more.
+void store_commit(struct store_note note);
+
+// Takes nothing more, and shows `state` as the last word on the screen.
+void store_close(const char *state);
