@@ -92,9 +92,8 @@ void checkpoint_resume(struct plan *plan)
     opened = true;
     saving = store_open(recall);
     if (saving && earlier.began && earlier.machine != machine_identity()) {
-        record_warning("results are not being saved on the boot stick: it holds those of another "
-                       "machine, or of this one with other processors enabled");
-        stop_saving("NOT SAVING: it holds another machine's results");
+        store_abandon("it holds results of another machine or set of processors");
+        saving = false;
     }
     if (saving && earlier.began)
         carry_on(plan);

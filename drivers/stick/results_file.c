@@ -23,10 +23,9 @@ static bool has_our_header(struct extent extent, void *context)
 {
     struct results_file *file = context;
     char expected[128], found[sizeof expected];
-    size_t length =
-        snprintf(expected, sizeof expected, "barebench results 1 id=%s at=%llu bytes=%llu\r\n",
-                 file->image_id, (unsigned long long)extent.offset,
-                 (unsigned long long)extent.bytes);
+    size_t length = snprintf(expected, sizeof expected,
+                             "barebench results 1 id=%s at=%llu bytes=%llu\r\n", file->image_id,
+                             (unsigned long long)extent.offset, (unsigned long long)extent.bytes);
     if ((extent.offset | extent.bytes) % SECTOR_BYTES_MAX ||
         extent.offset + extent.bytes > file->disk->bytes ||
         !disk_read(file->disk, extent.offset, found, sizeof found) ||
@@ -77,6 +76,8 @@ bool results_file_scan(struct results_file *file, void (*recall)(const struct st
         }
         if (header.note.kind)
             recall(&header.note);
+        file->last_at = at;
+        file->last_crc = header.crc;
         at += round_up(sizeof header + header.text_bytes, CHUNK_ALIGNMENT);
         file->used = round_up(at, file->disk->sector_bytes);
     }
@@ -94,13 +95,23 @@ bool results_file_has_room(const struct results_file *file, const struct chunk *
            padded_bytes(file, chunk) <= file->extent.bytes - file->used;
 }
 
+// A second stick that was written from the same image has the same header, but other chunks.
+static bool is_same_medium(struct results_file *file)
+{
+    struct chunk_header last;
+    if (!has_our_header(file->extent, file))
+        return false;
+    return !file->last_at ||
+           (disk_read(file->disk, file->extent.offset + file->last_at, &last, sizeof last) &&
+            last.crc == file->last_crc);
+}
+
 // No sector is written again once it holds a whole chunk, so a power cut can spoil only this one.
 bool results_file_append(struct results_file *file, struct chunk *chunk)
 {
     struct chunk_header *header = &chunk->header;
     size_t bytes = padded_bytes(file, chunk);
-    // Reading the header again shows that the medium is the same, and `extent` uncorrupted.
-    if (!results_file_has_room(file, chunk) || !has_our_header(file->extent, file))
+    if (!results_file_has_room(file, chunk) || !is_same_medium(file))
         return false;
     memcpy(header->magic, CHUNK_MAGIC, sizeof header->magic);
     memcpy(header->image_id, file->image_id, IMAGE_ID_DIGITS);
@@ -108,6 +119,8 @@ bool results_file_append(struct results_file *file, struct chunk *chunk)
     memset(chunk->text + header->text_bytes, 0, bytes - sizeof *header - header->text_bytes);
     if (!disk_write(file->disk, file->extent.offset + file->used, chunk, bytes))
         return false;
+    file->last_at = file->used;
+    file->last_crc = header->crc;
     file->used += bytes;
     return true;
 }

@@ -25,7 +25,9 @@ struct results_file {
     const char *image_id;
     struct disk *disk;
     struct extent extent;
-    uint64_t used; // where the next chunk goes, from the file's start
+    uint64_t used;    // where the next chunk goes, from the file's start
+    uint64_t last_at; // of the last whole chunk; 0 if there is none
+    uint32_t last_crc;
     char window[2 * CHUNK_BYTES_MAX];
 };
 

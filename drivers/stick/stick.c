@@ -26,7 +26,7 @@ static struct {
     struct chunk chunk;
     unsigned root_port, disks_seen, wake_failures;
     bool awake;
-} *stick;
+} * stick;
 
 // False during each use of the driver too, so that a panic inside it does not enter it again.
 static bool taking;
@@ -140,9 +140,9 @@ static bool append_after_waking(void)
 // A search resets the controller and the stick, and checks the file's place again.
 static bool append_after_searching(void)
 {
-    bool cannot_sync = stick->disk.cannot_sync;
+    unsigned failed_syncs = stick->disk.failed_syncs;
     stick->awake = usb_search(&stick->tree, stick->root_port);
-    stick->disk.cannot_sync = cannot_sync;
+    stick->disk.failed_syncs = failed_syncs;
     return stick->awake && results_file_append(&stick->file, &stick->chunk);
 }
 
@@ -191,4 +191,9 @@ void store_close(const char *state)
     if (taking)
         show(state, true);
     taking = false;
+}
+
+void store_abandon(const char *why)
+{
+    taking = give_up(why);
 }

@@ -7,6 +7,7 @@ enum { CLASS_MASS_STORAGE = 8, SUBCLASS_SCSI = 6, PROTOCOL_BULK_ONLY = 0x50, TRA
 
 #define CBW_SIGNATURE 0x43425355
 #define CSW_SIGNATURE 0x53425355
+#define PHASE_ERROR 2
 #define LUN_MAX 15
 #define COMMAND_LIMIT_MS 5000
 #define DATA_LIMIT_MS 20000 // flash can stand still for seconds while it erases
@@ -72,12 +73,20 @@ bool bulk_only_open(struct bulk_only *transport, struct usb_device *device)
 static enum bulk_status recover(struct bulk_only *transport)
 {
     struct usb_device *device = transport->device;
+    transport->lost = true;
     if (usb_control(device, MASS_STORAGE_RESET, 0, transport->interface, 0) < 0)
         return BULK_LOST;
     usb_pause_us(RESET_US);
-    bool recovered = usb_clear_halt(device, PIPE_IN) && usb_clear_halt(device, PIPE_OUT) &&
-                     usb_configure(device);
-    return recovered ? BULK_RECOVERED : BULK_LOST;
+    transport->lost = !usb_clear_halt(device, PIPE_IN) || !usb_clear_halt(device, PIPE_OUT) ||
+                      !usb_configure(device);
+    return transport->lost ? BULK_LOST : BULK_RECOVERED;
+}
+
+static bool take_status(const struct bulk_only *transport, size_t offset, int length,
+                        struct csw *csw)
+{
+    memcpy(csw, usb_buffer(transport->device) + offset, sizeof *csw);
+    return length == sizeof *csw && csw->signature == CSW_SIGNATURE && csw->tag == transport->tag;
 }
 
 // The status is asked for once more after a stall (figure 2), or after the empty packet with
@@ -88,8 +97,7 @@ static bool read_status(struct bulk_only *transport, struct csw *csw)
     int length = usb_bulk(device, PIPE_IN, BULK_DATA_MAX, sizeof *csw, DATA_LIMIT_MS);
     if (!length || (length == USB_STALLED && usb_clear_halt(device, PIPE_IN)))
         length = usb_bulk(device, PIPE_IN, BULK_DATA_MAX, sizeof *csw, DATA_LIMIT_MS);
-    memcpy(csw, usb_buffer(device) + BULK_DATA_MAX, sizeof *csw);
-    return length == sizeof *csw && csw->signature == CSW_SIGNATURE && csw->tag == transport->tag;
+    return take_status(transport, BULK_DATA_MAX, length, csw);
 }
 
 // The residue is not used, since many sticks get it wrong. The controller counts the bytes.
@@ -108,19 +116,24 @@ enum bulk_status bulk_only_run(struct bulk_only *transport, unsigned lun,
     memcpy(cbw.block, command->block, sizeof command->block);
     memcpy(usb_buffer(device) + BULK_DATA_MAX, &cbw, sizeof cbw);
     *moved = 0;
+    if (transport->lost)
+        return BULK_LOST;
     if (usb_bulk(device, PIPE_OUT, BULK_DATA_MAX, sizeof cbw, COMMAND_LIMIT_MS) != sizeof cbw)
         return recover(transport);
 
+    struct csw csw;
+    bool has_status = false;
     if (command->bytes) {
         int length = usb_bulk(device, command->pipe, 0, command->bytes, DATA_LIMIT_MS);
         // A stall is how a device ends the data early. Its status follows (6.7).
         if (length == USB_FAILED ||
             (length == USB_STALLED && !usb_clear_halt(device, command->pipe)))
             return recover(transport);
-        *moved = MAX(length, 0);
+        // Some sticks that have no data to give send their status in its place.
+        has_status = command->pipe == PIPE_IN && take_status(transport, 0, length, &csw);
+        *moved = has_status ? 0 : MAX(length, 0);
     }
-    struct csw csw;
-    if (!read_status(transport, &csw) || csw.status > BULK_FAILED) // 2 is a phase error
+    if (!(has_status || read_status(transport, &csw)) || csw.status >= PHASE_ERROR)
         return recover(transport);
     return csw.status;
 }

@@ -10,6 +10,7 @@ struct bulk_only {
     struct usb_device *device;
     unsigned interface, last_lun;
     uint32_t tag;
+    bool lost; // out of step with the device, which might take a command for data
 };
 
 struct scsi_command {
@@ -23,7 +24,7 @@ enum bulk_status {
     BULK_PASSED,
     BULK_FAILED,    // the device says so, and has sense data
     BULK_RECOVERED, // the transport failed and was reset; the command may be tried again
-    BULK_LOST,
+    BULK_LOST,      // until bulk_only_open, after a reset of its port
 };
 
 // Configures the device, if it has a bulk-only interface that speaks SCSI.

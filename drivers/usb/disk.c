@@ -19,7 +19,7 @@ enum { MEDIUM_NOT_PRESENT = 0x3A };
 #define BUSY_TRIES 50
 #define BUSY_US 100000
 
-enum answer { ANSWER_GOOD, ANSWER_AGAIN, ANSWER_BUSY, ANSWER_UNKNOWN_COMMAND, ANSWER_BAD };
+enum answer { ANSWER_GOOD, ANSWER_AGAIN, ANSWER_BUSY, ANSWER_BAD };
 
 static uint8_t *buffer(const struct disk *disk)
 {
@@ -39,7 +39,7 @@ static enum answer ask_why(struct disk *disk)
     case UNIT_ATTENTION:
         return buffer(disk)[ADDITIONAL_SENSE_CODE] == MEDIUM_NOT_PRESENT ? ANSWER_BAD : ANSWER_BUSY;
     case ILLEGAL_REQUEST:
-        return ANSWER_UNKNOWN_COMMAND;
+        return ANSWER_BAD;
     case DATA_PROTECT:
         disk->write_protected = true;
         return ANSWER_BAD;
@@ -63,7 +63,7 @@ static enum answer try_command(struct disk *disk, const struct scsi_command *com
     }
 }
 
-// Not for writes: after a unit attention the medium may be another, which has to be checked.
+// Not for writes: after a failure the medium may be another, which the caller has to check.
 static bool insist(struct disk *disk, struct scsi_command command)
 {
     for (unsigned tries = 0, busy = 0; tries < TRIES && busy < BUSY_TRIES;) {
@@ -151,14 +151,14 @@ bool disk_read(struct disk *disk, uint64_t offset, void *to, size_t bytes)
     return true;
 }
 
-// Many sticks have no cache, and refuse the command or choke on it. They are not asked again.
+// Many sticks have no cache, and refuse the command or choke on it. They are soon left in peace.
 static bool synchronize(struct disk *disk)
 {
     struct scsi_command command = {{SYNCHRONIZE_CACHE_10}, 10};
-    if (disk->cannot_sync || try_command(disk, &command) == ANSWER_GOOD)
+    if (disk->failed_syncs == TRIES)
         return true;
-    disk->cannot_sync = true;
-    return is_ready(disk);
+    disk->failed_syncs = try_command(disk, &command) == ANSWER_GOOD ? 0 : disk->failed_syncs + 1;
+    return !disk->failed_syncs || is_ready(disk);
 }
 
 bool disk_write(struct disk *disk, uint64_t offset, const void *from, size_t bytes)
@@ -167,12 +167,8 @@ bool disk_write(struct disk *disk, uint64_t offset, const void *from, size_t byt
         bytes > BULK_DATA_MAX)
         return false;
     struct scsi_command write = block_command(disk, PIPE_OUT, offset, bytes);
-    enum answer answer = ANSWER_AGAIN;
-    for (unsigned tries = 0; tries < TRIES && answer == ANSWER_AGAIN; tries++) {
-        memcpy(buffer(disk), from, bytes);
-        answer = try_command(disk, &write);
-    }
-    if (answer != ANSWER_GOOD || !synchronize(disk))
+    memcpy(buffer(disk), from, bytes);
+    if (try_command(disk, &write) != ANSWER_GOOD || !synchronize(disk))
         return false;
     memset(buffer(disk), 0, bytes);
     return insist(disk, block_command(disk, PIPE_IN, offset, bytes)) &&

@@ -11,8 +11,8 @@ struct disk {
     char name[32]; // vendor and product
     size_t sector_bytes;
     uint64_t bytes;
-    bool write_protected; // a write was refused for that reason
-    bool cannot_sync;
+    bool write_protected;  // a write was refused for that reason
+    unsigned failed_syncs; // in a row
 };
 
 // False unless the unit is a disk with a medium in it.
@@ -21,4 +21,5 @@ bool disk_open(struct disk *disk, struct bulk_only *transport, unsigned lun);
 bool disk_read(struct disk *disk, uint64_t offset, void *to, size_t bytes);
 
 // Writes whole sectors, up to BULK_DATA_MAX, has them taken to the medium, and reads them back.
+// It tries once.
 bool disk_write(struct disk *disk, uint64_t offset, const void *from, size_t bytes);

@@ -91,19 +91,30 @@ static bool set_link(struct usb_device *hub, unsigned port, unsigned state)
            await_port(hub, port, LINK_STATE, state << 5);
 }
 
+static bool suspend_link(struct usb_device *hub, unsigned port)
+{
+    uint32_t status = port_status(hub, port);
+    if (!status) // not even power: the hub does not answer
+        return false;
+    return !(status & ENABLED) || (status & LINK_STATE) == U3 << 5 || set_link(hub, port, U3);
+}
+
 // A USB 2 hub repeats each packet on every enabled port. A USB 3 hub routes it to one.
 bool hub_port_disable(struct usb_device *hub, unsigned port)
 {
     if (hub->speed < SPEED_SUPER)
         return usb_control(hub, CLEAR_PORT_FEATURE, PORT_ENABLE, port, 0) == 0;
-    if (port_status(hub, port) & ENABLED)
-        set_link(hub, port, U3);
+    suspend_link(hub, port);
     return true;
 }
 
-bool hub_port_suspend(struct usb_device *hub, unsigned port)
+bool hub_suspend_ports(struct usb_device *hub)
 {
-    return hub->speed < SPEED_SUPER || set_link(hub, port, U3);
+    bool suspended = true;
+    for (unsigned port = 1; hub->speed >= SPEED_SUPER && suspended && port <= hub->hub_ports;
+         port++)
+        suspended = suspend_link(hub, port);
+    return suspended;
 }
 
 bool hub_port_resume(struct usb_device *hub, unsigned port)

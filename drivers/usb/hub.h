@@ -15,5 +15,5 @@ enum usb_speed hub_port_reset(struct usb_device *hub, unsigned port);
 bool hub_port_disable(struct usb_device *hub, unsigned port);
 
 // A USB 2 hub passes a suspend on to its ports. A USB 3 hub has to be told.
-bool hub_port_suspend(struct usb_device *hub, unsigned port);
+bool hub_suspend_ports(struct usb_device *hub);
 bool hub_port_resume(struct usb_device *hub, unsigned port);

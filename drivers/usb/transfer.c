@@ -54,6 +54,8 @@ static int finish(struct usb_device *device, enum pipe pipe, uint64_t data, uint
             bits(event.control, 20, 16) != endpoint_index(device, pipe))
             continue;
         enum completion code = bits(event.status, 31, 24);
+        if (code >= CODE_STOPPED && code <= CODE_STOPPED_SHORT_PACKET)
+            continue; // a late answer to Stop Endpoint
         if (code != CODE_SUCCESS && code != CODE_SHORT_PACKET) {
             failure = code;
             break;

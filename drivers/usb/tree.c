@@ -74,6 +74,14 @@ static bool search_ports(struct usb_tree *tree, struct usb_device *hub, unsigned
     return false;
 }
 
+// A USB 3 link comes up by itself, and left awake it may keep the package out of deep C-states.
+static void suspend_ports_and_halt(struct xhci *xhci)
+{
+    for (unsigned port = 1; port <= xhci->port_count && !xhci->broken; port++)
+        root_port_suspend(xhci, port);
+    xhci_halt(xhci);
+}
+
 bool usb_search(struct usb_tree *tree, unsigned root_port)
 {
     struct xhci *xhci = &tree->xhci;
@@ -83,7 +91,7 @@ bool usb_search(struct usb_tree *tree, unsigned root_port)
         if (search_ports(tree, NULL, MAX(root_port, 1), root_port ? root_port : xhci->port_count))
             return true;
     }
-    xhci_halt(xhci);
+    suspend_ports_and_halt(xhci);
     return false;
 }
 
@@ -93,12 +101,12 @@ void usb_sleep(struct usb_tree *tree)
 {
     struct xhci *xhci = &tree->xhci;
     bool asleep = true;
-    for (struct usb_device *device = tree->found; device && asleep; device = device->hub) {
+    for (struct usb_device *device = tree->found; device; device = device->hub) {
+        if (asleep && device->hub_ports)
+            asleep = hub_suspend_ports(device);
         usb_stop_endpoints(device);
-        asleep = device->hub ? hub_port_suspend(device->hub, device->port)
-                             : root_port_suspend(xhci, device->port);
     }
-    xhci_halt(xhci);
+    suspend_ports_and_halt(xhci);
     if (!asleep)
         xhci->broken = true;
 }

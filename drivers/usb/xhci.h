@@ -34,7 +34,15 @@ enum trb_type {
 };
 #define TRB_TYPE(type) ((uint32_t)(type) << 10)
 
-enum completion { CODE_NO_ANSWER, CODE_SUCCESS, CODE_STALL = 6, CODE_SHORT_PACKET = 13 };
+enum completion {
+    CODE_NO_ANSWER,
+    CODE_SUCCESS,
+    CODE_STALL = 6,
+    CODE_SHORT_PACKET = 13,
+    CODE_STOPPED = 26,
+    CODE_STOPPED_LENGTH_INVALID,
+    CODE_STOPPED_SHORT_PACKET,
+};
 
 // The default Protocol Speed IDs (7.2.2.1.1). Higher ones are faster kinds of SuperSpeed.
 enum usb_speed { SPEED_NONE, SPEED_FULL, SPEED_LOW, SPEED_HIGH, SPEED_SUPER };
@@ -112,5 +120,5 @@ bool root_port_connected(struct xhci *xhci, unsigned port);
 void root_port_retrain(struct xhci *xhci, unsigned port); // if its USB 3 link is stuck
 enum usb_speed root_port_reset(struct xhci *xhci, unsigned port);
 void root_port_disable(struct xhci *xhci, unsigned port);
-bool root_port_suspend(struct xhci *xhci, unsigned port);
-bool root_port_resume(struct xhci *xhci, unsigned port);
+void root_port_suspend(struct xhci *xhci, unsigned port);
+bool root_port_resume(struct xhci *xhci, unsigned port); // false unless it was suspended

@@ -80,20 +80,19 @@ void root_port_disable(struct xhci *xhci, unsigned port)
         order(xhci, port, PED);
 }
 
-bool root_port_suspend(struct xhci *xhci, unsigned port)
+void root_port_suspend(struct xhci *xhci, unsigned port)
 {
-    if (!speed(xhci, port))
-        return false;
+    if (!speed(xhci, port) || (status(xhci, port) & PLS) == U3)
+        return;
     order(xhci, port, LWS | U3);
-    bool suspended = xhci_await(xhci, portsc(xhci, port), PLS, U3, LINK_LIMIT_MS);
+    xhci_await(xhci, portsc(xhci, port), PLS, U3, LINK_LIMIT_MS);
     usb_pause_us(SUSPEND_US);
-    return suspended;
 }
 
 // On USB 2, software times the resume signal (4.15.2.2).
 bool root_port_resume(struct xhci *xhci, unsigned port)
 {
-    if (!speed(xhci, port))
+    if (!speed(xhci, port) || (status(xhci, port) & PLS) != U3)
         return false;
     if (speed(xhci, port) < SPEED_SUPER) {
         order(xhci, port, LWS | RESUME);

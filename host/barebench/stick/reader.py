@@ -15,6 +15,7 @@ CHUNK_MAGIC = b"BBC1"
 CHUNK_ALIGNMENT = 512
 CHUNK_BYTES_MAX = 32 * 1024
 SUMMED_FROM = 8
+NOTE_DONE = 5
 
 
 class Chunk(NamedTuple):
@@ -29,7 +30,12 @@ class Saved(NamedTuple):
 
     @property
     def is_full(self) -> bool:
-        return bool(self.chunks) and self.chunks[-1].offset + 2 * CHUNK_BYTES_MAX > self.file_bytes
+        """Whether the plan's records end where the next chunk may not have fitted."""
+        if not self.chunks or self.chunks[-1].note[0] == NOTE_DONE:
+            return False
+        last = self.chunks[-1]
+        end = last.offset + CHUNK.size + len(last.text)
+        return end + layout.HEADER_BYTES + CHUNK_BYTES_MAX > self.file_bytes
 
 
 def read_stick(source: Path) -> Saved | None:

@@ -21,3 +21,8 @@ void store_close(const char *state)
 {
     (void)state;
 }
+
+void store_abandon(const char *why)
+{
+    (void)why;
+}

@@ -24,3 +24,6 @@ void store_commit(struct store_note note);
 
 // Takes nothing more, and shows `state` as the last word on the screen.
 void store_close(const char *state);
+
+// Takes nothing more, and warns the user of that.
+void store_abandon(const char *why);
