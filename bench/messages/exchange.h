@@ -90,7 +90,7 @@ void receiver_run(struct exchange *exchange, const struct spell *spell);
 void helper_run(struct exchange *exchange, const struct spell *spell);
 
 // For wait_set.deliver.
-void receiver_deliver(void *exchange, unsigned channel, const struct message *message);
+void receiver_deliver(void *argument, unsigned channel, const struct message *message);
 
 // The reference for a busy receiver: the same work, with no messages and no looking for them.
 void receiver_work_undisturbed(struct exchange *exchange);

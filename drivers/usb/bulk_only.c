@@ -32,8 +32,9 @@ static bool is_bulk_only(const uint8_t *interface)
 
 static bool find_endpoints(struct bulk_only *transport, const uint8_t *at, const uint8_t *end)
 {
-    struct endpoint *endpoints = transport->device->endpoints, *latest = NULL;
-    bool inside = false;
+    struct endpoint *endpoints = transport->device->endpoints;
+    enum pipe latest = PIPE_IN;
+    bool inside = false, is_bulk = false;
     for (; end - at >= 2 && at[0] >= 2 && at[0] <= end - at; at += at[0]) {
         if (at[1] == DESCRIPTOR_INTERFACE) {
             if (inside)
@@ -41,12 +42,12 @@ static bool find_endpoints(struct bulk_only *transport, const uint8_t *at, const
             inside = is_bulk_only(at);
             transport->interface = inside ? at[2] : 0;
         } else if (inside && at[1] == DESCRIPTOR_ENDPOINT && at[0] >= 7) {
-            bool bulk = bits(at[3], 1, 0) == TRANSFER_BULK && bits(at[2], 3, 0);
-            latest = bulk ? &endpoints[at[2] & 0x80 ? PIPE_IN : PIPE_OUT] : NULL;
-            if (latest)
-                *latest = (struct endpoint){at[2], 0, bits(at[4] | at[5] << 8, 10, 0)};
-        } else if (latest && at[1] == DESCRIPTOR_COMPANION && at[0] >= 6) {
-            latest->max_burst = MIN(at[2], 15);
+            is_bulk = bits(at[3], 1, 0) == TRANSFER_BULK && bits(at[2], 3, 0);
+            latest = at[2] & 0x80 ? PIPE_IN : PIPE_OUT;
+            if (is_bulk)
+                endpoints[latest] = (struct endpoint){at[2], 0, bits(at[4] | at[5] << 8, 10, 0)};
+        } else if (is_bulk && at[1] == DESCRIPTOR_COMPANION && at[0] >= 6) {
+            endpoints[latest].max_burst = MIN(at[2], 15);
         }
     }
     return endpoints[PIPE_IN].max_packet && endpoints[PIPE_OUT].max_packet;

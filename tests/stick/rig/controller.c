@@ -137,7 +137,7 @@ static unsigned address_device(struct slot *slot, const struct trb *command)
     uint32_t translator = 0;
     for (unsigned route = bits(words[0], 19, 0), tier = 0; route; route >>= 4) {
         struct device *hub = port->device;
-        CHECK(hub->kind == HUB && hc.slots[hub->slot].is_hub);
+        CHECK(hub && hub->kind == HUB && hc.slots[hub->slot].is_hub);
         CHECK(hub->speed != SUPER || hub->depth == tier);
         port = slot->way[++tier] = &hub->ports[route & 15];
         if (hub->speed == HIGH && port->device && port->device->speed < HIGH)
