@@ -37,7 +37,8 @@ def test_the_sweep_goes_on(on):
         stops = {stop["cpu"]: stop for stop in row["stops"]}
         assert stops[0]["how"] == stops[1]["how"] == "abandoned"
         if on == "bochs":  # QEMU's host may not have let a processor get that far
-            assert "/locks/" in source_of(stops[1]["position"])
+            place = {"pause": "/locks/", "mwait": "sleep_while"}[row["wait"]]
+            assert place in source_of(stops[1]["position"])
     assert {stop["cpu"]: stop["how"] for stop in alone["stops"]}[2] == "abandoned"
     crashed = next(stop for stop in crash["stops"] if stop["how"] == "crashed")
     assert crashed["trap"] == INVALID_OPCODE

@@ -121,7 +121,11 @@ MACHINES = [
         facts={"tsc_source": "rtc", "threads": 1},
         warning="no ACPI table",
     ),
-    Machine("family-15h-has-arat", options={"cpu": "Opteron_G4"}, facts={"arat": True}),
+    Machine(
+        "family-15h-has-arat",
+        options={"cpu": "Opteron_G4,+xsaveopt,-arat"},
+        facts={"arat": True},
+    ),
     # The processors
     Machine("one-processor", options={"cpus": 1}, facts={"threads": 1}),
     Machine(
