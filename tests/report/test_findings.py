@@ -116,6 +116,22 @@ def test_disturbances_stay_out_and_findings_stay_in(flags, metrics, kept):
     assert ("kept out of the summary: 4" in summary(results)) != kept
 
 
+@pytest.mark.parametrize(
+    ("counted", "tone", "sentence"),
+    [
+        (3, "good", "Only those that the plan injected, in 7 of 7 repeats."),
+        (4, "warn", "In 1 of 7 repeats. Another 6 had only those that the plan injected."),
+    ],
+)
+def test_only_smis_from_outside_are_a_warning(counted, tone, sentence):
+    results = made_up([{}])
+    for row in results.rows:
+        row.flags = ["smi"]
+        row.metrics |= {"smis": counted if row.rep == 1 else 3, "smis_injected": 3}
+    found = check(results, "SMIs")
+    assert (found.tone, found.text) == (tone, sentence)
+
+
 def test_a_point_whose_repeats_were_all_disturbed_has_no_median():
     results = made_up([{}])
     for row in results.rows:

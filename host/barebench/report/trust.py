@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from barebench.report import text
 from barebench.report.table import Cell, Table, Tone, count_cell
-from barebench.results import Boot, Results
+from barebench.results import Boot, Results, Row
 from barebench.stats.boots import boot_shifts
 from barebench.stats.intervals import LEAST_REPEATS
 from barebench.stats.points import Sweep, machine_name, machines, samples
@@ -95,15 +95,26 @@ def _selftest(results: Results) -> Check:
     )
 
 
+def _only_injected(row: Row) -> bool:
+    """Whether the row's SMIs were all the plan's own."""
+    found, injected = samples([row], "smis"), samples([row], "smis_injected")
+    return bool(found and injected) and found[0] <= injected[0]
+
+
 def _disturbance(results: Results, subject: str, flag: str, metric: str) -> Check:
     rows = [row for row in results.rows if row.status == "ok"]
-    flagged = sum(flag in row.flags for row in rows)
+    flagged = [row for row in rows if flag in row.flags]
+    planned = sum(map(_only_injected, flagged)) if flag == "smi" else 0
     measured = len(samples(rows, metric))
-    if flagged:
-        return Check(subject, "warn", f"In {flagged:,} of {counted(len(rows), 'repeat')}.")
+    if foreign := len(flagged) - planned:
+        own = f" Another {planned:,} had only those that the plan injected." if planned else ""
+        return Check(subject, "warn", f"In {foreign:,} of {counted(len(rows), 'repeat')}.{own}")
     if not measured:
         return Check(subject, "dim", "Not measured.")
     rest = f" Not measured in {len(rows) - measured:,}." if measured < len(rows) else ""
+    if planned:
+        where = f"in {planned:,} of {counted(measured, 'repeat')}"
+        return Check(subject, "good", f"Only those that the plan injected, {where}.{rest}")
     return Check(subject, "good", f"None flagged in {counted(measured, 'repeat')}.{rest}")
 
 
