@@ -11,6 +11,7 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed"
 HOSTILE = (
     '</title></text></svg><script>window.ran=1</script><img src=x onerror="ran=1"> {{7*7}} $x^'
 )
+DASHED = "c-bo-mcs 0–3.7µs <b>-</b>"
 SPEEDS = {"mcs": 9e5, "tas": 1.1e7, "ticket": 2e6}
 
 
@@ -26,6 +27,7 @@ def browser(tmp_path_factory):
     results.boots[0].machine |= {"brand": HOSTILE, HOSTILE: [HOSTILE]}
     results.boots[0].warnings.append(HOSTILE)
     results.rows[0].status, results.rows[0].reason = "skipped", HOSTILE
+    results.rows[1].status, results.rows[1].reason = "skipped", DASHED
     write_report(results, folder / "report.html")
 
     browser = Browser(folder / "profile")
@@ -70,6 +72,19 @@ def test_the_first_screen_has_the_answer_and_the_mark(browser):
     assert bottoms == sorted(bottoms)
     assert bottoms[-1] < browser.evaluate("innerHeight")
     assert browser.evaluate("document.querySelector('svg').getBoundingClientRect().height") > 200
+
+
+def test_a_name_is_not_broken_at_its_dashes(browser):
+    words, lines = browser.evaluate("""{
+        const cell = [...document.querySelectorAll("#left-out td")]
+            .find((cell) => cell.textContent.startsWith("c-bo"));
+        cell.style = "display: block; width: 1px; overflow-wrap: normal";
+        const range = document.createRange();
+        range.setStart(cell, 0);
+        range.setEndBefore(cell.querySelector("small"));
+        [range.toString().trim(), new Set([...range.getClientRects()].map((r) => r.top)).size]
+    }""")
+    assert (words, lines) == (DASHED, len(DASHED.split()))
 
 
 def test_tables_sort_by_value_and_filter(browser):
