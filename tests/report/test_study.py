@@ -45,8 +45,8 @@ def test_a_figure_gets_the_ratio_of_its_own_point():
     digest = Digest(results)
     charts = gallery.groups(digest.baselines[0], digest.study)[0].charts
     assert [chart.subtitle for chart in charts] == [
-        "cs=0–3.7µs\nwait_duty=12.5%",
-        "cs=0–366µs\nwait_duty=12.5%",
+        "cs=0–3.7µs\nwait_duty=12.5%\nbaseline: wait_duty=none",
+        "cs=0–366µs\nwait_duty=12.5%\nbaseline: wait_duty=none",
     ]
 
 

@@ -35,6 +35,7 @@ def _chart(sweep: Sweep, metric: str, shown: list[Curve]) -> Chart:
         text.shared_label(sweep, points),
         with_marks(caption, points),
         partial(draw.crossings, axis_labels=labels, curves=lines),
+        legend={line.label: line.label for line in lines},
     )
 
 

@@ -5,22 +5,28 @@ from collections.abc import Iterator
 from functools import partial
 
 from barebench.report import draw, text
-from barebench.report.details import PERCENTILES, histogram_names
-from barebench.report.draw import Dot, Grid, Panel, Series
+from barebench.report.axes import compact
+from barebench.report.draw import Panel, Series
 from barebench.report.figure import Chart
+from barebench.report.heat_map import Grid, Scale, heat_map
 from barebench.report.plotted import (
     MOST_LINES,
     MOST_RAMP_LINES,
     MOST_ROWS,
     RANKED,
+    SLOWDOWN,
     are_lone,
     at_largest_x,
     by_scenario,
     few_differences,
     flags_note,
+    is_share,
+    legend_of,
     measured_dot,
+    series_legend,
     series_of,
     told_apart_by,
+    top_note,
     with_marks,
     x_param,
     x_values,
@@ -56,8 +62,9 @@ def _by_mean_share(series: list[Series], xs: list[str]) -> list[Series]:
     return [series[i] for i in sorted(range(len(series)), key=lambda i: -totals[i])]
 
 
-def _top(count: int) -> str:
-    return f" The highest {MOST_ROWS} of {count:,} settings." if count > MOST_ROWS else ""
+def _panel(sweep: Sweep, metric: str, series: list[Series]) -> Panel:
+    declared = sweep.metric(metric)
+    return Panel(text.metric_heading(declared), series, share=is_share(declared))
 
 
 def _ranking(sweep: Sweep, points: list[Point], metric: str) -> Iterator[Chart]:
@@ -68,11 +75,11 @@ def _ranking(sweep: Sweep, points: list[Point], metric: str) -> Iterator[Chart]:
     dots = {
         labels[point]: dot for point in ranked[:MOST_ROWS] if (dot := measured_dot(metric, point))
     }
-    panel = Panel(text.metric_heading(sweep.metric(metric)), [Series("", dots)])
+    panel = _panel(sweep, metric, [Series("", dots)])
     yield Chart(
         text.metric_name(metric),
         text.shared_label(sweep, points),
-        with_marks(SPREAD_CAPTION + _top(len(ranked)), points),
+        with_marks(SPREAD_CAPTION + top_note(len(ranked)), points),
         partial(draw.dot_rows, rows=list(dots), panel=panel),
     )
 
@@ -87,33 +94,36 @@ def _matrix_rows(sweep: Sweep, points: list[Point], names: list[str], x: str) ->
 def _over_x(sweep: Sweep, points: list[Point], metric: str, x: str) -> Iterator[Chart]:
     """Lines while they can be told apart; beyond that, a heat map."""
     series, xs = series_of(sweep, points, x, partial(measured_dot, metric)), x_values(points, x)
-    heading = text.metric_heading(sweep.metric(metric))
     chart = partial(Chart, f"{text.metric_name(metric)} over {x}", text.shared_label(sweep, points))
     row_name = _matrix_rows(sweep, points, sweep.setting_names, x)
     is_matrix = row_name is not None
     if len(series) <= MOST_LINES and not is_matrix:
-        lines = partial(draw.lines, x_label=x, xs=xs, panels=[Panel(heading, series)])
-        yield chart(with_marks(SPREAD_CAPTION, points), lines)
+        lines = partial(draw.lines, x_label=x, xs=xs, panels=[_panel(sweep, metric, series)])
+        legend = series_legend(sweep, points, series)
+        yield chart(with_marks(SPREAD_CAPTION, points), lines, legend=legend)
         return
 
     caption, shades = "Medians. Grey: not measured.", _values(series, xs)
-    key = heading
+    key = text.metric_heading(sweep.metric(metric))
+    # A slowdown is in %, but is no part of a whole: it may be 0.1% or 1,000%.
+    scale: Scale = "share" if is_share(sweep.metric(metric)) and metric != SLOWDOWN else "amount"
     if metric in RANKED and not is_matrix:
         series = _by_mean_share(series, xs)
         if metric == sweep.headline_metrics[0]:
             faint = [Series(one.label, one.dots, True) for one in series[HIGHLIGHTED_LINES:]]
-            panel = Panel(heading, series[:HIGHLIGHTED_LINES] + faint[:MOST_FAINT_LINES])
+            panel = _panel(sweep, metric, series[:HIGHLIGHTED_LINES] + faint[:MOST_FAINT_LINES])
             note = f"The {HIGHLIGHTED_LINES} best of {len(series):,} settings on average. "
             lines = partial(draw.lines, x_label=x, xs=xs, panels=[panel])
-            yield chart(with_marks(note + SPREAD_CAPTION, points), lines)
-        caption += _top(len(series))
+            legend = series_legend(sweep, points, series[:HIGHLIGHTED_LINES])
+            yield chart(with_marks(note + SPREAD_CAPTION, points), lines, legend=legend)
+        caption += top_note(len(series))
         shares = _shares_of_best(series, xs)[:MOST_ROWS]
         shades = [[min(100 * share, 100) for share in row] for row in shares]
         series = series[:MOST_ROWS]
-        key = f"{text.metric_name(metric)} (% of the column's best)"
+        key, scale = f"{text.metric_name(metric)} (% of the column's best)", "share"
         texts = [[f"{100 * share:.0f}" if share >= 0 else "" for share in row] for row in shares]
     else:
-        texts = [["" if math.isnan(v) else draw.compact(v) for v in row] for row in shades]
+        texts = [["" if math.isnan(v) else compact(v) for v in row] for row in shades]
     if any(not math.isnan(shade) for row in shades for shade in row):
         rows = [one.label.removeprefix(f"{row_name}=") for one in series]
         flagged = [
@@ -124,8 +134,9 @@ def _over_x(sweep: Sweep, points: list[Point], metric: str, x: str) -> Iterator[
         ]
         caption += flags_note(points) if flagged else ""
         grid = Grid(rows, xs, shades, texts, row_name or "", flagged)
-        heat_map = partial(draw.heat_map, grid=grid, x_label=x, key=key, relative=False)
-        yield chart(caption, heat_map, tall=True)
+        yield chart(
+            caption, partial(heat_map, grid=grid, x_label=x, key=key, scale=scale), tall=True
+        )
 
 
 def _few_lines_each(sweep: Sweep, points: list[Point]) -> list[list[Point]]:
@@ -182,8 +193,9 @@ def pareto_charts(sweep: Sweep) -> Iterator[Chart]:
         if len(points := at_largest_x(sweep, facet)) < 2:
             continue
         labels, front = text.setting_labels(sweep, points), pareto_front(points)
+        named = {point: labels[point] for point in front[-MOST_RAMP_LINES:]}
         spots = [
-            (labels[point] if point in front[-MOST_RAMP_LINES:] else "", power, throughput)
+            (named.get(point, ""), power, throughput)
             for point in dict.fromkeys(front + points)
             if (power := measured_dot(POWER, point))
             and (throughput := measured_dot(THROUGHPUT, point))
@@ -194,44 +206,8 @@ def pareto_charts(sweep: Sweep) -> Iterator[Chart]:
             text.shared_label(sweep, points),
             with_marks("No setting is both faster and thriftier than one on the front.", points),
             partial(draw.front, axis_labels=(x_label, y_label), spots=spots),
+            legend=legend_of(sweep, named),
         )
-
-
-def distribution_charts(sweep: Sweep) -> Iterator[Chart]:
-    """A curve for each setting; for many settings, a row of percentiles each."""
-    for metric in map(sweep.metric, histogram_names(sweep)):
-        pooled = {p: histogram for p in sweep.measured if (histogram := p.histogram(metric.name))}
-        facets = by_scenario(sweep, list(pooled), sweep.experiment.chart_x)
-        if are_lone(sweep, facets):
-            facets = few_differences(list(pooled), sweep.varying, MOST_ROWS)
-        for facet in facets:
-            if varying(facet, sweep.setting_names):
-                facet = at_largest_x(sweep, facet)
-            names = varying(facet, sweep.varying)
-            curves = {text.label(p.params, names) or "default": pooled[p] for p in facet}
-            heading = text.metric_heading(metric)
-            chart = partial(
-                Chart,
-                f"distribution: {text.metric_name(metric.name)}",
-                text.shared_label(sweep, facet),
-            )
-            if len(curves) <= MOST_LINES:
-                caption = "All repeats together. The marker is the highest bucket."
-                yield chart(caption, partial(draw.tails, x_label=heading, histograms=curves))
-                continue
-            rows = sorted(curves, key=lambda row: -curves[row].bounds[-1])[:MOST_ROWS]
-            series = [Series(name) for name in (*PERCENTILES, "highest")]
-            for row in rows:
-                bounds = [
-                    *map(curves[row].percentile, PERCENTILES.values()),
-                    curves[row].bounds[-1],
-                ]
-                for one, bound in zip(series, bounds, strict=True):
-                    if bound is not None:
-                        one.dots[row] = Dot(bound)
-            panel = Panel(heading, [one for one in series if one.dots])
-            caption = "Percentiles that the samples support, over all repeats." + _top(len(curves))
-            yield chart(caption, partial(draw.dot_rows, rows=rows, panel=panel))
 
 
 def series_charts(sweep: Sweep) -> Iterator[Chart]:

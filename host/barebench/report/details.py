@@ -41,6 +41,11 @@ def metric_cell(point: Point, metric: Metric) -> Cell:
     return Cell(counts) if said else UNMEASURED
 
 
+def has_ratios(metric: Metric) -> bool:
+    """A percentage is a ratio already, and one near 0 would make any other look huge."""
+    return metric.unit != "%"
+
+
 def ratio_cell(ratio: Ratio | None) -> Cell:
     if ratio is None:
         return UNMEASURED
@@ -102,7 +107,7 @@ def points_table(sweep: Sweep, baseline: Baseline, *, brief: bool = False) -> Ta
     if not metrics:
         return None
     compared = [name for name in (THROUGHPUT, EFFICIENCY) if sweep.has(name)] or [metrics[0].name]
-    if brief or not baseline.settings:
+    if brief or not baseline.settings or not has_ratios(sweep.metric(compared[0])):
         compared = []
 
     # A control that every measured point leaves alone needs no column.

@@ -4,9 +4,9 @@ import io
 import re
 import textwrap
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -57,8 +57,10 @@ class Chart:
     title: str
     subtitle: str
     caption: str
-    draw: Callable[[Figure], None]
+    draw: Callable[..., None]  # takes the figure; with a `legend`, its `looks` too
     tall: bool = False  # the page puts these together, so that its rows are even
+    # For each label, what it stands for. That has the same colour in every chart.
+    legend: Mapping[str, str] = field(default_factory=dict)
 
 
 @contextmanager

@@ -74,7 +74,7 @@ def findings_table(sweep: Sweep, baseline: Baseline) -> Table | None:
     for finding in found:
         params = finding.fastest.point.params
         labels = text.setting_labels(sweep, finding.candidates)
-        scenario = text.label(params, sweep.scenario_names) or "all points"
+        scenario = text.label(params, sweep.scenario_names, unused=True) or "all points"
         table.rows.append(
             [
                 Cell(scenario, notes=(counted(len(labels), "setting"),)),

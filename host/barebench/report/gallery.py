@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from barebench.errors import RunError
-from barebench.report import charts, ratio_charts, text
+from barebench.report import charts, palette, ratio_charts, text
 from barebench.report.break_even_charts import break_even_charts
+from barebench.report.distributions import distribution_charts
 from barebench.report.figure import Chart, inline_svg, save
 from barebench.report.matrices import matrix_charts
 from barebench.report.study import Study
@@ -33,6 +35,13 @@ class Group:
             yield inline_svg(chart, mark), chart.caption
 
 
+def _coloured(chart: Chart, looks: palette.Looks) -> Chart:
+    if not 0 < len(chart.legend) <= len(palette.COLOURS):
+        return chart
+    own = {label: looks[name] for label, name in chart.legend.items()}
+    return replace(chart, draw=partial(chart.draw, looks=own))
+
+
 def groups(baseline: Baseline, study: Study | None) -> list[Group]:
     sweep = baseline.sweep
     of_study = list(ratio_charts.study_charts(sweep, study.charts)) if study else []
@@ -55,10 +64,12 @@ def groups(baseline: Baseline, study: Study | None) -> list[Group]:
         Group("by section length", by_section),
         Group("throughput against power", list(charts.pareto_charts(sweep))),
         Group("slowdown against latency", list(trade_off_charts(sweep))),
-        Group("distributions", list(charts.distribution_charts(sweep))),
+        Group("distributions", list(distribution_charts(sweep))),
         Group("series", list(charts.series_charts(sweep))),
     ]
+    looks = palette.assign(list(c.legend.values()) for group in found for c in group.charts)
     for group in found:
+        group.charts = [_coloured(chart, looks) for chart in group.charts]
         group.title = f"{sweep.experiment.name}: {group.title}"
         if len(group.charts) > group.most:
             group.note = (

@@ -7,12 +7,14 @@ from functools import partial
 import numpy as np
 
 from barebench.matrix import matrix_labels
-from barebench.report import draw, text
+from barebench.report import text
+from barebench.report.axes import compact
 from barebench.report.figure import Chart
+from barebench.report.heat_map import Grid, heat_map
 from barebench.stats.points import Point, Sweep
 
 
-def _median_grid(point: Point, metric: str) -> draw.Grid | None:
+def _median_grid(point: Point, metric: str) -> Grid | None:
     """Cell by cell over the repeats, with rows and columns in the order of their labels."""
     found = [row.series.get(metric, []) for row in point.kept]
     labels = next(filter(None, map(matrix_labels, found)), [])
@@ -22,9 +24,9 @@ def _median_grid(point: Point, metric: str) -> draw.Grid | None:
     same = [values[size:] for values in found if matrix_labels(values) == labels]
     medians = np.median(np.array(same, dtype=float), axis=0).reshape(size, size)
     shades = [[cell or math.nan for cell in row] for row in medians[order][:, order].tolist()]
-    texts = [["" if math.isnan(cell) else draw.compact(cell) for cell in row] for row in shades]
+    texts = [["" if math.isnan(cell) else compact(cell) for cell in row] for row in shades]
     names = [str(label) for label in sorted(labels)]
-    return draw.Grid(names, names, shades, texts) if medians.any() else None
+    return Grid(names, names, shades, texts) if medians.any() else None
 
 
 def matrix_charts(sweep: Sweep) -> Iterator[Chart]:
@@ -36,5 +38,5 @@ def matrix_charts(sweep: Sweep) -> Iterator[Chart]:
                     text.metric_name(metric.name),
                     text.shared_label(sweep, [point]),
                     f"{metric.help}. Medians of the repeats. Grey: not measured.",
-                    partial(draw.heat_map, grid=grid, x_label="", key=key, relative=False),
+                    partial(heat_map, grid=grid, x_label="", key=key, scale="amount"),
                 )

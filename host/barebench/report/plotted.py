@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable, Sequence
 
-from barebench.report import draw, text
+from barebench.report import palette, text
 from barebench.report.draw import Dot, Series
+from barebench.results import Metric
 from barebench.stats.intervals import LEAST_REPEATS, Ratio
 from barebench.stats.points import MACHINE, Point, Sweep, group, samples, varying
 from barebench.stats.ranking import (
@@ -13,11 +14,13 @@ from barebench.stats.ranking import (
 )
 from barebench.stats.values import in_order
 
-MOST_LINES = len(draw.COLOURS)
+MOST_LINES = len(palette.COLOURS)
 MOST_RAMP_LINES = 17  # every duty cycle, and the control
 MOST_ROWS = 40
 MOST_NAMES_IN_LABEL = 3
 RANKED = (THROUGHPUT, EFFICIENCY)  # higher is better
+SLOWDOWN = "slowdown_percent"
+FULL_ENOUGH = 0.75  # of the settings, for a comparison
 
 DotOf = Callable[[Point], Dot | None]
 
@@ -36,6 +39,14 @@ def ratio_dot(ratio: Ratio | None, flagged: bool) -> Dot | None:
         return None
     bounded = ratio.interval and math.isfinite(ratio.interval[1])
     return Dot(ratio.value, ratio.interval if bounded else None, flagged=flagged)
+
+
+def is_share(metric: Metric) -> bool:
+    return metric.unit == "%" or metric.name == "fairness" or metric.name.endswith("_share")
+
+
+def top_note(count: int) -> str:
+    return f" The highest {MOST_ROWS} of {count:,} settings." if count > MOST_ROWS else ""
 
 
 def flags_note(points: Sequence[Point]) -> str:
@@ -82,7 +93,8 @@ def few_differences(points: list[Point], names: list[str], most: int) -> list[li
 def are_lone(sweep: Sweep, facets: list[list[Point]]) -> bool:
     """Whether there is no choice of settings, and most charts would hold a single point."""
     lone = sum(len(facet) == 1 for facet in facets)
-    plain = not sweep.setting_names and MACHINE not in sweep.varying
+    points = [point for facet in facets for point in facet]
+    plain = not varying(points, [*sweep.setting_names, MACHINE])
     return plain and lone > 1 and 2 * lone >= len(facets)
 
 
@@ -91,19 +103,37 @@ def at_largest_x(sweep: Sweep, points: Sequence[Point]) -> list[Point]:
     if x not in sweep.varying or x is None:
         return list(points)
     # Beyond the machine's processors only a few settings can run, and those are no comparison.
-    return max(reversed(group(points, [x]).values()), key=len)
+    parts = list(group(points, [x]).values())
+    return [part for part in parts if len(part) >= FULL_ENOUGH * max(map(len, parts))][-1]
+
+
+def legend_of(sweep: Sweep, labels: dict[Point, str]) -> dict[str, str]:
+    """What each label stands for: its whole setting if each can have a colour, or else itself."""
+    whole = {label: text.label(p.params, sweep.setting_names) for p, label in labels.items()}
+    if len(sweep.settings) <= MOST_LINES and len(set(whole.values())) == len(whole):
+        return whole
+    return {label: label for label in whole}
+
+
+def _line_labels(sweep: Sweep, points: Sequence[Point]) -> dict[Point, str]:
+    labels = text.setting_labels(sweep, points)
+    return labels if len(set(labels.values())) > 1 else dict.fromkeys(labels, "")
 
 
 def series_of(sweep: Sweep, points: Sequence[Point], x: str, dot_of: DotOf) -> list[Series]:
-    labels = text.setting_labels(sweep, points)
+    labels = _line_labels(sweep, points)
     found = []
-    for same in (settings := group(points, sweep.setting_names)).values():
+    for same in group(points, sweep.setting_names).values():
         dots = {text.value_text(p.params.get(x, "")): dot for p in same if (dot := dot_of(p))}
         if dots:
-            place = sweep.settings[same[0].key(sweep.setting_names)]
-            style = place if len(sweep.settings) <= MOST_LINES else None
-            found.append(Series(labels[same[0]] if len(settings) > 1 else "", dots, style=style))
+            found.append(Series(labels[same[0]], dots))
     return found
+
+
+def series_legend(sweep: Sweep, points: Sequence[Point], series: list[Series]) -> dict[str, str]:
+    """The legend of some of the series that `series_of` made of these points."""
+    names = legend_of(sweep, _line_labels(sweep, points))
+    return {one.label: names[one.label] for one in series}
 
 
 def x_values(points: Sequence[Point], x: str) -> list[str]:

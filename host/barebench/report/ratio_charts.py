@@ -5,15 +5,19 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from barebench.report import draw, text
-from barebench.report.draw import Dot, Grid, Panel
+from barebench.report.details import has_ratios
+from barebench.report.draw import Dot, Panel
 from barebench.report.figure import Chart
+from barebench.report.heat_map import Grid, heat_map
 from barebench.report.plotted import (
     MOST_LINES,
     MOST_RAMP_LINES,
     RANKED,
     at_largest_x,
     by_scenario,
+    flags_note,
     ratio_dot,
+    series_legend,
     series_of,
     with_marks,
     x_param,
@@ -44,6 +48,11 @@ def _ratio_text(ratio: Ratio | None) -> str:
     return text.percent_change(ratio.value).rstrip("%") + ("?" if ratio.interval is None else "")
 
 
+def _subtitle(baseline: Baseline, points: list[Point]) -> str:
+    """A figure in a paper has lost its caption, and must still say what it divides by."""
+    return f"{text.shared_label(baseline.sweep, points)}\nbaseline: {baseline}".lstrip()
+
+
 def _heat_maps(
     baseline: Baseline, points: list[Point], metrics: Sequence[str], across: list[str], title: str
 ) -> Iterator[Chart]:
@@ -61,15 +70,21 @@ def _heat_maps(
             [" / ".join(map(text.value_text, column)) for column in columns],
             [[ratio.value if ratio else math.nan for ratio in row] for row in ratios],
             [[_ratio_text(ratio) for ratio in row] for row in ratios],
+            flagged=[
+                (columns.index(point.key(across)), row)
+                for row, same in enumerate(settings)
+                for point in same
+                if point.marks
+            ],
         )
         name = text.metric_name(metric)
-        labelled = partial(draw.heat_map, x_label=" / ".join(across), key=f"relative {name}")
+        labelled = partial(heat_map, x_label=" / ".join(across), key=f"change in {name} (%)")
         yield Chart(
             f"{name}: {title}",
-            text.shared_label(sweep, points),
+            _subtitle(baseline, points),
             f"Change in %, over the same point with {baseline}. "
-            "=: no difference. ?: too few repeats. Grey: not measured.",
-            partial(labelled, grid=grid, relative=True),
+            "=: no difference. ?: too few repeats. Grey: not measured." + flags_note(points),
+            partial(labelled, grid=grid, scale="ratio"),
         )
 
 
@@ -78,6 +93,7 @@ def _over_x(
 ) -> Iterator[Chart]:
     """For each scenario, a panel for each metric; heat maps where the lines would be too many."""
     sweep = baseline.sweep
+    metrics = [name for name in metrics if has_ratios(sweep.metric(name))]
     points = [p for p in points if any(baseline.ratio(p, metric) for metric in metrics)]
     x = x_param(sweep, points) or sweep.experiment.chart_x
     if x is None:
@@ -94,9 +110,10 @@ def _over_x(
         ]
         yield Chart(
             title,
-            text.shared_label(sweep, facet),
+            _subtitle(baseline, facet),
             with_marks(f"Over the same point with {baseline}. Bars: 95% intervals.", facet),
             partial(draw.lines, x_label=x, xs=x_values(facet, x), panels=panels),
+            legend=series_legend(sweep, facet, [one for panel in panels for one in panel.series]),
         )
 
 

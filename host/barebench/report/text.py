@@ -101,7 +101,8 @@ def metric_name(name: str) -> str:
 
 def metric_heading(metric: Metric) -> str:
     unit = unit_text(metric.unit)
-    return metric_name(metric.name) + (f" ({unit})" if unit else "")
+    name = metric_name(metric.name)
+    return f"{name.removesuffix(f' {unit}')} ({unit})" if unit else name
 
 
 def value_text(value: str) -> str:
@@ -109,22 +110,27 @@ def value_text(value: str) -> str:
     return _MICROSECONDS.sub("µs", _UNIFORM.sub(r"\1–\2", value))
 
 
-def label(params: dict[str, str], names: Iterable[str]) -> str:
-    """The values of `names`. A control that is not used goes unmentioned."""
+def label(params: dict[str, str], names: Iterable[str], *, unused: bool = False) -> str:
+    """The values of `names`. A control that is `none` goes unmentioned, unless `unused`."""
     words = []
     for name in names:
         value = params.get(name)
-        if value is None or (value == "none" and name != "lock"):
+        if value is None or (value == "none" and name != "lock" and not unused):
             continue
         bare = name in _BARE_PARAMS and value != "none"
         words.append(value if bare else f"{name}={value_text(value)}")
     return " ".join(words)
 
 
+def own_label(params: dict[str, str], names: Sequence[str]) -> str:
+    """A label that is never empty: a point that uses none of the controls says so."""
+    return label(params, names) or label(params, names, unused=True) or "default"
+
+
 def setting_labels(sweep: Sweep, points: Sequence[Point]) -> dict[Point, str]:
     """For each point, what sets its setting apart from those of the others."""
     names = varying(points, sweep.setting_names)
-    return {point: label(point.params, names) or "default" for point in points}
+    return {point: own_label(point.params, names) for point in points}
 
 
 def shared_label(sweep: Sweep, points: Sequence[Point]) -> str:
@@ -132,8 +138,8 @@ def shared_label(sweep: Sweep, points: Sequence[Point]) -> str:
     differing = varying(points, sweep.varying)
     params = {name: value for point in points for name, value in point.params.items()}
     lines = (
-        one_line(label(params, (name for name in names if name not in differing)))
-        for names in (sweep.scenario_names, sweep.setting_names)
+        one_line(label(params, (name for name in names if name not in differing), unused=unused))
+        for names, unused in ((sweep.scenario_names, True), (sweep.setting_names, False))
     )
     return "\n".join(filter(None, lines))
 

@@ -6,10 +6,16 @@ from functools import partial
 from barebench.report import draw, text
 from barebench.report.draw import Curve
 from barebench.report.figure import Chart
-from barebench.report.plotted import MOST_RAMP_LINES, by_scenario, measured_dot, with_marks
+from barebench.report.plotted import (
+    MOST_RAMP_LINES,
+    SLOWDOWN,
+    by_scenario,
+    measured_dot,
+    with_marks,
+)
 from barebench.stats.points import Point, Sweep, group, varying
 
-DELAY, COST = "latency_ns", "slowdown_percent"
+DELAY, COST = "latency_ns", SLOWDOWN
 
 
 def _stepped(sweep: Sweep, points: list[Point]) -> list[str]:
@@ -38,7 +44,7 @@ def _chart(sweep: Sweep, points: list[Point]) -> Chart:
             for point in same
             if (delay := measured_dot(DELAY, point)) and (cost := measured_dot(COST, point))
         ]
-        curves.append(Curve(text.label(same[0].params, names) or "default", spots))
+        curves.append(Curve(text.own_label(same[0].params, names), spots))
     caption = "Medians; the lower left is best. The cost's axis is linear from -1 to 1."
     for name in along:
         values = _values(points, name)
@@ -51,6 +57,7 @@ def _chart(sweep: Sweep, points: list[Point]) -> Chart:
         text.shared_label(sweep, points),
         with_marks(caption, points),
         partial(draw.curves, axis_labels=(x_label, y_label), drawn=curves[:MOST_RAMP_LINES]),
+        legend={curve.label: curve.label for curve in curves},
     )
 
 
