@@ -179,6 +179,44 @@ def test_a_control_for_one_thread_does_not_decide_the_thread_count():
     assert chart.subtitle == "threads=4"
 
 
+@pytest.mark.parametrize(("waits", "states"), [(["pause", "spin"], 30), (["pause"], 60)])
+def test_heat_maps_are_split_until_each_row_has_its_name(waits, states):
+    duties = ["none", *(f"{step}%" for step in range(states))]
+    points = grid(wait=waits, wait_duty=duties, threads=[1, 2])
+    found = charts(measuring("cost", "ns", points, lambda params: 5))
+    for name, rows in (("cost", len(points) // 2), ("over the baseline", len(points) // 2 - 1)):
+        named = [len(drawn(chart).axes[0].get_yticks()) for chart in found[name]]
+        assert (len(named), sum(named)) == (2, rows)
+    assert list(looks(found["over the baseline"][0])) == ["? too few repeats"]
+
+
+def test_a_long_front_is_drawn_whole():
+    results = made_up(grid(lock=range(1, 21)), *2 * [lambda p: int(p["lock"])], noise=0, repeat=1)
+    (chart,) = charts(results)["throughput against power"]
+    assert list(drawn(chart).axes[0].lines[0].get_xdata()) == list(range(1, 21))
+    assert "17 of its 20" in chart.caption
+
+
+@pytest.mark.parametrize(("name", "line"), [("thread_ops", "None"), ("rate", "-")])
+def test_a_series_of_threads_is_not_joined(name, line):
+    results = made_up([{}])
+    declared = results.experiments["locks"]
+    declared.metrics[name], declared.chart_metrics = Metric(name, "series", "", ""), [name]
+    results.rows[0].series[name] = [3, 1, 2]
+    assert drawn(first_chart(results)).axes[0].lines[0].get_linestyle() == line
+
+
+@pytest.mark.parametrize(("counted", "hollow"), [(3, False), (4, True)])
+def test_injected_smis_leave_a_dot_filled(counted, hollow):
+    results = made_up([{}])
+    results.experiments["locks"].about_disturbances = True
+    results.rows[0].flags = ["smi"]
+    results.rows[0].metrics |= {"smis": counted, "smis_injected": 3}
+    chart = first_chart(results)
+    assert ("flagged smi" in chart.caption) == bool(drawn(chart).legends) == hollow
+    assert chart.draw.keywords["rows"] == ["locks"]
+
+
 @pytest.mark.parametrize(("value", "tick"), [(3200, "3000"), (32000, "30k")])
 def test_only_large_ticks_get_a_prefix(value, tick):
     chart = first_chart(measuring("mhz", "MHz", grid(threads=[1, 2]), lambda params: value))

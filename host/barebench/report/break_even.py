@@ -4,6 +4,7 @@ import math
 
 from barebench.report import text
 from barebench.report.table import UNMEASURED, Cell, Table
+from barebench.report.trust import doubts
 from barebench.stats.crossing import Curve, curves, has_level
 from barebench.stats.points import Sweep
 
@@ -15,7 +16,7 @@ def _length(us: float) -> str:
 def measured_cell(curve: Curve) -> Cell:
     if math.isnan(curve.measured_us):
         return UNMEASURED
-    marks = sorted({mark for point in curve.points.values() for mark in point.marks})
+    marks = sorted({mark for point in curve.points.values() for mark in doubts(point)})
     notes = (f"flagged {', '.join(marks)}",) if marks else ()
     words = _length(curve.measured_us) if math.isfinite(curve.measured_us) else ""
     if curve.measured_us == 0:

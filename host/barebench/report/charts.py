@@ -11,6 +11,7 @@ from barebench.report.figure import Chart
 from barebench.report.heat_map import Grid, Scale, heat_map
 from barebench.report.plotted import (
     MOST_LINES,
+    MOST_PARTS,
     MOST_RAMP_LINES,
     MOST_ROWS,
     RANKED,
@@ -21,6 +22,7 @@ from barebench.report.plotted import (
     few_differences,
     flags_note,
     is_share,
+    labelled_parts,
     legend_of,
     measured_dot,
     series_legend,
@@ -42,7 +44,6 @@ from barebench.stats.ranking import (
 
 HIGHLIGHTED_LINES = 6
 MOST_FAINT_LINES = 100
-MOST_PARTS = 4
 SPREAD_CAPTION = "Medians. Thick bars: 95% intervals. Thin bars: all repeats."
 
 
@@ -70,6 +71,8 @@ def _panel(sweep: Sweep, metric: str, series: list[Series]) -> Panel:
 def _ranking(sweep: Sweep, points: list[Point], metric: str) -> Iterator[Chart]:
     """With nothing to put on an x axis, a row for each setting."""
     labels = text.setting_labels(sweep, points)
+    if len(points) == 1:
+        labels = {points[0]: sweep.experiment.name}
     ranked = best_first(points, metric)
     ranked += [point for point in points if not point.estimate(metric)]
     dots = {
@@ -101,6 +104,11 @@ def _over_x(sweep: Sweep, points: list[Point], metric: str, x: str) -> Iterator[
         lines = partial(draw.lines, x_label=x, xs=xs, panels=[_panel(sweep, metric, series)])
         legend = series_legend(sweep, points, series)
         yield chart(with_marks(SPREAD_CAPTION, points), lines, legend=legend)
+        return
+
+    if metric not in RANKED and not is_matrix and len(parts := labelled_parts(sweep, points)) > 1:
+        for part in parts:
+            yield from _over_x(sweep, part, metric, x)
         return
 
     caption, shades = "Medians. Grey: not measured.", _values(series, xs)
@@ -201,11 +209,14 @@ def pareto_charts(sweep: Sweep) -> Iterator[Chart]:
             and (throughput := measured_dot(THROUGHPUT, point))
         ]
         x_label, y_label = (text.metric_heading(sweep.metric(n)) for n in (POWER, THROUGHPUT))
+        caption = "No setting is both faster and thriftier than one on the front."
+        if len(named) < len(front):
+            caption += f" The fastest {len(named)} of its {len(front)} are named."
         yield Chart(
             "throughput against power",
             text.shared_label(sweep, points),
-            with_marks("No setting is both faster and thriftier than one on the front.", points),
-            partial(draw.front, axis_labels=(x_label, y_label), spots=spots),
+            with_marks(caption, points),
+            partial(draw.front, axis_labels=(x_label, y_label), spots=spots, count=len(front)),
             legend=legend_of(sweep, named),
         )
 
@@ -214,6 +225,7 @@ def series_charts(sweep: Sweep) -> Iterator[Chart]:
     """A series that the experiment asks to have charted, from each point's first repeat."""
     metrics = [m for m in map(sweep.metric, sweep.experiment.chart_metrics) if m.kind == "series"]
     for metric in metrics:
+        of_threads = metric.name.startswith("thread_")
         for point in sweep.measured:
             rows = [row for row in point.kept if row.series.get(metric.name)]
             if rows:
@@ -222,5 +234,5 @@ def series_charts(sweep: Sweep) -> Iterator[Chart]:
                     text.metric_name(metric.name),
                     text.shared_label(sweep, [point]),
                     f"{metric.help}. Repeat {rows[0].rep}.",
-                    partial(draw.trace, y_label=heading, values=values),
+                    partial(draw.trace, y_label=heading, values=values, of_threads=of_threads),
                 )

@@ -137,7 +137,7 @@ def points_table(sweep: Sweep, baseline: Baseline, *, brief: bool = False) -> Ta
     notes = ["Medians, ± the further end of their 95% interval."]
     if any(len(point.kept) < LEAST_REPEATS for point in sweep.measured):
         notes.append(f"Fewer than {LEAST_REPEATS} repeats are too few for an interval.")
-    if compared:
+    if compared and any(map(baseline.of, sweep.measured)):
         notes.append(f"The baseline is the same point with {baseline}; each ratio stands alone.")
     if missing := [
         text.metric_name(name) for name in sweep.headline_metrics if not sweep.has(name)

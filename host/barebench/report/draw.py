@@ -176,13 +176,14 @@ def front(
     figure: Figure,
     axis_labels: tuple[str, str],
     spots: list[tuple[str, Dot, Dot]],
+    count: int,
     looks: Looks | None = None,
 ) -> None:
-    """A scatter plot. The spots with a label form the front, and come in its order."""
+    """A scatter plot. The first `count` spots form the front, and come in its order."""
     axes = figure.subplots()
     best = [spot for spot in spots if spot[0]]
     rest = [spot for spot in spots if not spot[0]]
-    steps = [x.value for _, x, _ in best], [y.value for _, _, y in best]
+    steps = [x.value for _, x, _ in spots[:count]], [y.value for _, _, y in spots[:count]]
     handles = {"Pareto front": axes.step(*steps, where="post", color=INK, lw=0.7)[0]}
     for (label, x, y), style in zip(best, styles([s[0] for s in best], looks), strict=True):
         if x.interval:
@@ -249,12 +250,13 @@ def tails(figure: Figure, x_label: str, drawn: list[Tail], looks: Looks | None =
     legend(figure, handles if len(drawn) > 1 else {})
 
 
-def trace(figure: Figure, y_label: str, values: Sequence[float]) -> None:
+def trace(figure: Figure, y_label: str, values: Sequence[float], *, of_threads: bool) -> None:
     axes = figure.subplots()
-    axes.plot(values, color=COLOURS[0], lw=0.7, marker="o" if len(values) <= 64 else "")
+    marker = "o" if of_threads or len(values) <= 64 else ""
+    axes.plot(values, color=COLOURS[0], lw=0.7, ls="" if of_threads else "-", marker=marker)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     value_axis(axes, "y", list(values))
-    axes.set(xlabel="index", ylabel=one_line(y_label))
+    axes.set(xlabel="thread" if of_threads else "index", ylabel=one_line(y_label))
 
 
 @dataclass(frozen=True)

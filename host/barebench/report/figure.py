@@ -80,7 +80,7 @@ def _drawn(chart: Chart, mark: str) -> Iterator[Figure]:
         if mark:
             # On the axes, so that cropping the title away does not lose it.
             short = mark.replace(": ", ":\n") if len(mark) > 42 else mark
-            figure.axes[0].set_title(short, color=MARK_COLOUR, fontsize=5.8, loc="right", pad=3)
+            figure.axes[0].set_title(short, color=MARK_COLOUR, fontsize=5.8, loc="right", pad=4.5)
         figure.set_figheight(figure.get_figheight() + 0.13 * (len(lines) + bool(mark)))
         yield figure
 

@@ -2,6 +2,7 @@
 
 from barebench.report import text
 from barebench.report.table import UNMEASURED, Cell, Table
+from barebench.report.trust import doubts
 from barebench.stats.baseline import Baseline
 from barebench.stats.intervals import LEAST_REPEATS
 from barebench.stats.points import Point, Sweep
@@ -35,8 +36,8 @@ def _pick_cell(sweep: Sweep, pick: Pick | None, labels: dict[Point, str], *extra
     # A lock that starves some of its threads is often the fastest.
     if unfair := pick.point.median("fairness") < LEAST_FAIRNESS:
         notes.append(f"unfair: Jain's index is {pick.point.median('fairness'):.2f}")
-    if pick.point.marks:
-        notes.append(f"flagged {', '.join(pick.point.marks)}")
+    if doubts(pick.point):
+        notes.append(f"flagged {', '.join(doubts(pick.point))}")
 
     estimate = pick.point.estimate(pick.metric)
     assert estimate is not None
@@ -45,7 +46,7 @@ def _pick_cell(sweep: Sweep, pick: Pick | None, labels: dict[Point, str], *extra
         labels[pick.point],
         aside=f"{amount} {text.margin(estimate)}".rstrip(),
         notes=tuple(notes),
-        tone="warn" if pick.point.marks or unfair else "good" if pick.stands_out else "",
+        tone="warn" if doubts(pick.point) or unfair else "good" if pick.stands_out else "",
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LogNorm, Normalize, SymLogNorm
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from barebench.report.axes import Ticks, label_categories, legend, log_ticks, short, spans_decades
 from barebench.report.text import one_line, percent_change
@@ -18,6 +19,8 @@ from barebench.report.text import one_line, percent_change
 Scale = Literal["ratio", "share", "amount"]
 WIDEST_RATIO = 4
 DECADES_ABOVE_ZERO = 3
+MOST_LABELLED_ROWS = 48
+SIGNS = {"=": "no difference", "?": "too few repeats"}
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ def _label_colours(bar: Colorbar, values: list[float], scale: Scale) -> None:
 def heat_map(figure: Figure, grid: Grid, x_label: str, key: str, scale: Scale) -> None:
     shades = np.ma.masked_invalid(np.array(grid.shades, dtype=float))
     tallest = max(short(row, 30).count("\n") + 1 for row in grid.rows)
-    figure.set_figheight(1.25 + 0.125 * tallest * min(max(len(grid.rows), 3), 48))
+    figure.set_figheight(1.25 + 0.125 * tallest * min(max(len(grid.rows), 3), MOST_LABELLED_ROWS))
     axes = figure.subplots()
     values = shades.compressed().tolist()
     norm = _norm(values, scale)
@@ -72,24 +75,28 @@ def heat_map(figure: Figure, grid: Grid, x_label: str, key: str, scale: Scale) -
     edges = [np.arange(count + 1) - 0.5 for count in (len(grid.columns), len(grid.rows))]
     mesh = axes.pcolormesh(*edges, shades, cmap=colours, norm=norm, rasterized=shades.size > 2000)
 
+    signs = set()
     room = 52 - min(30, max(map(len, grid.rows)))
-    if len(grid.rows) <= 48 and 4 * len(grid.columns) <= room:
+    if len(grid.rows) <= MOST_LABELLED_ROWS and 4 * len(grid.columns) <= room:
         for (row, column), shade in np.ndenumerate(shades.filled(np.nan)):
             red, green, blue, _ = colours(norm(shade) if np.isfinite(shade) else np.nan)
             ink = "black" if 0.3 * red + 0.6 * green + 0.1 * blue > 0.5 else "white"
             words = grid.texts[row][column]
+            signs.add(words[-1:])
             options: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
             axes.text(column, row, words, color=ink, fontsize=5.2, **options)
     if grid.flagged:
         corners = np.array(grid.flagged).T + np.array([[0.36], [-0.25]])
         axes.plot(*corners, ls="", marker="o", ms=2.2, mew=0.4, mfc="white", color="black")
     label_categories(figure, axes.xaxis, grid.columns, 14)
-    label_categories(figure, axes.yaxis, grid.rows, 48)
+    label_categories(figure, axes.yaxis, grid.rows, MOST_LABELLED_ROWS)
     axes.invert_yaxis()
     axes.set(xlabel=one_line(x_label), ylabel=one_line(grid.row_label))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
 
-    bar = figure.colorbar(mesh, location="bottom", aspect=35, pad=0.02, label=short(key, 36))
+    pad = 0.12 / figure.get_figheight()
+    bar = figure.colorbar(mesh, location="bottom", aspect=35, pad=pad, label=short(key, 36))
     _label_colours(bar, values, scale)
-    legend(figure, {}, flagged=bool(grid.flagged))
+    keys = {f"{sign} {SIGNS[sign]}": Line2D([], [], ls="") for sign in SIGNS if sign in signs}
+    legend(figure, keys, flagged=bool(grid.flagged))

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 
 from barebench.report import palette, text
 from barebench.report.draw import Dot, Series
+from barebench.report.heat_map import MOST_LABELLED_ROWS
+from barebench.report.trust import doubts
 from barebench.results import Metric
 from barebench.stats.intervals import LEAST_REPEATS, Ratio
 from barebench.stats.points import MACHINE, Point, Sweep, group, samples, varying
@@ -17,6 +19,7 @@ from barebench.stats.values import in_order
 MOST_LINES = len(palette.COLOURS)
 MOST_RAMP_LINES = 17  # every duty cycle, and the control
 MOST_ROWS = 40
+MOST_PARTS = 4
 MOST_NAMES_IN_LABEL = 3
 RANKED = (THROUGHPUT, EFFICIENCY)  # higher is better
 SLOWDOWN = "slowdown_percent"
@@ -31,7 +34,7 @@ def measured_dot(metric: str, point: Point) -> Dot | None:
     if found is None:
         return Dot(math.nan, disturbed=disturbed) if disturbed else None
     spread = (found.least, found.most)
-    return Dot(found.median, found.interval, spread, bool(point.marks), disturbed)
+    return Dot(found.median, found.interval, spread, bool(doubts(point)), disturbed)
 
 
 def ratio_dot(ratio: Ratio | None, flagged: bool) -> Dot | None:
@@ -50,7 +53,7 @@ def top_note(count: int) -> str:
 
 
 def flags_note(points: Sequence[Point]) -> str:
-    marks = sorted({mark for point in points for mark in point.marks})
+    marks = sorted({mark for point in points for mark in doubts(point)})
     return f" Hollow: flagged {', '.join(marks)}." if marks else ""
 
 
@@ -88,6 +91,21 @@ def few_differences(points: list[Point], names: list[str], most: int) -> list[li
     splits = [list(group(points, [name]).values()) for name in differing]
     parts = min(splits, key=lambda parts: sum(1 + len(varying(p, names)) for p in parts))
     return [found for part in parts for found in few_differences(part, names, most)]
+
+
+def labelled_parts(sweep: Sweep, points: list[Point]) -> list[list[Point]]:
+    """Parts with so few settings that a heat map can name each of its rows."""
+    settings = list(group(points, sweep.setting_names).values())
+    if len(settings) <= MOST_LABELLED_ROWS:
+        return [points]
+    for name in varying(points, sweep.setting_names):
+        if len(parts := group(points, [name])) <= MOST_PARTS:
+            return [found for part in parts.values() for found in labelled_parts(sweep, part)]
+    size = math.ceil(len(settings) / math.ceil(len(settings) / MOST_LABELLED_ROWS))
+    return [
+        [point for same in settings[start : start + size] for point in same]
+        for start in range(0, len(settings), size)
+    ]
 
 
 def are_lone(sweep: Sweep, facets: list[list[Point]]) -> bool:

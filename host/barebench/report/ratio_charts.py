@@ -16,6 +16,7 @@ from barebench.report.plotted import (
     at_largest_x,
     by_scenario,
     flags_note,
+    labelled_parts,
     ratio_dot,
     series_legend,
     series_of,
@@ -24,6 +25,7 @@ from barebench.report.plotted import (
     x_values,
 )
 from barebench.report.study import StudyChart
+from barebench.report.trust import doubts
 from barebench.stats.baseline import Baseline
 from barebench.stats.intervals import Ratio
 from barebench.stats.points import Point, Sweep, group, varying
@@ -37,7 +39,7 @@ SECTIONS = ("cs", "ncs")
 
 
 def _relative_dot(baseline: Baseline, metric: str, point: Point) -> Dot | None:
-    return ratio_dot(baseline.ratio(point, metric), bool(point.marks))
+    return ratio_dot(baseline.ratio(point, metric), bool(doubts(point)))
 
 
 def _ratio_text(ratio: Ratio | None) -> str:
@@ -74,7 +76,7 @@ def _heat_maps(
                 (columns.index(point.key(across)), row)
                 for row, same in enumerate(settings)
                 for point in same
-                if point.marks
+                if doubts(point)
             ],
         )
         name = text.metric_name(metric)
@@ -101,7 +103,8 @@ def _over_x(
     for facet in by_scenario(sweep, points, x):
         is_ramp = len(varying(facet, sweep.setting_names)) == 1
         if len(group(facet, sweep.setting_names)) > (MOST_RAMP_LINES if is_ramp else MOST_LINES):
-            yield from _heat_maps(baseline, facet, metrics, [x], title)
+            for part in labelled_parts(sweep, facet):
+                yield from _heat_maps(baseline, part, metrics, [x], title)
             continue
         panels = [
             Panel(f"relative {text.metric_name(metric)}", series, relative=True)
@@ -142,4 +145,5 @@ def section_maps(baseline: Baseline) -> Iterator[Chart]:
     for facet in by_scenario(sweep, points, *SECTIONS, sweep.experiment.chart_x):
         facet = at_largest_x(sweep, facet)
         if sections := varying(facet, SECTIONS):
-            yield from _heat_maps(baseline, facet, RANKED, sections, "by section length")
+            for part in labelled_parts(sweep, facet):
+                yield from _heat_maps(baseline, part, RANKED, sections, "by section length")

@@ -9,6 +9,7 @@ from barebench.report import text
 from barebench.report.break_even import measured_cell
 from barebench.report.details import metric_cell, ratio_cell
 from barebench.report.table import UNMEASURED, Cell, Table
+from barebench.report.trust import doubts
 from barebench.stats.baseline import Baseline
 from barebench.stats.crossing import curves
 from barebench.stats.intervals import Ratio
@@ -163,7 +164,7 @@ def _measured(figure: PublishedFigure, baseline: Baseline, point: Point) -> Cell
     else:
         cell = UNMEASURED
     if cell.value is not None:
-        notes = (f"flagged {', '.join(point.marks)}",) if point.marks else ()
+        notes = (f"flagged {', '.join(doubts(point))}",) if doubts(point) else ()
         return Cell(cell.text, cell.value, cell.aside, notes, cell.tone)
 
     base = baseline.of(point)

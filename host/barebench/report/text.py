@@ -11,6 +11,7 @@ from barebench.text import printable
 
 _METRIC_NAMES = {
     "ops_per_s": "throughput",
+    "net_ops_per_s": "net throughput",
     "ops_per_joule": "efficiency",
     "joules": "energy",
     "watts": "power",

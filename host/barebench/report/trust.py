@@ -8,7 +8,7 @@ from barebench.report.table import Cell, Table, Tone, count_cell
 from barebench.results import Boot, Results, Row
 from barebench.stats.boots import boot_shifts
 from barebench.stats.intervals import LEAST_REPEATS
-from barebench.stats.points import Sweep, machine_name, machines, samples
+from barebench.stats.points import Point, Sweep, machine_name, machines, samples
 from barebench.text import counted
 
 EMULATORS = frozenset({"qemu", "bochs"})
@@ -99,6 +99,14 @@ def _only_injected(row: Row) -> bool:
     """Whether the row's SMIs were all the plan's own."""
     found, injected = samples([row], "smis"), samples([row], "smis_injected")
     return bool(found and injected) and found[0] <= injected[0]
+
+
+def doubts(point: Point) -> list[str]:
+    """A point's marks, less that of the SMIs which the plan asked for."""
+    marks = point.marks
+    if "smi" in marks and all(_only_injected(row) for row in point.kept if "smi" in row.flags):
+        marks.remove("smi")
+    return marks
 
 
 def _disturbance(results: Results, subject: str, flag: str, metric: str) -> Check:
