@@ -11,6 +11,7 @@
 #include "platform/record.h"
 
 #define CONTROLLERS_MAX 32
+#define SEARCHES_AT_START 2 // one failed transfer can make the stick look like any other device
 #define SEARCHES_PER_WRITE 2
 #define WAKE_FAILURES_MAX 3
 
@@ -83,8 +84,8 @@ static const char *search(void)
 {
     struct pci_address controllers[CONTROLLERS_MAX];
     size_t count = xhci_list(controllers, CONTROLLERS_MAX);
-    for (size_t i = 0; i < count; i++) {
-        if (xhci_attach(&stick->tree.xhci, controllers[i]) && usb_search(&stick->tree, 0)) {
+    for (size_t i = 0; i < SEARCHES_AT_START * count; i++) {
+        if (xhci_attach(&stick->tree.xhci, controllers[i % count]) && usb_search(&stick->tree, 0)) {
             stick->root_port = stick->tree.found->root_port;
             stick->awake = true;
             return NULL;

@@ -9,6 +9,7 @@ from stick.rigged import Rig, text_of
 
 PASSING_FAULTS = ["stall", "error", "silence", "garble", "phase"]
 LASTING_FAULTS = ["pull", "dead", "swap", "replace", "stall", "error", "silence"]
+CONFIGURATION_READ = 3  # the first transfer after those that open any device
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,7 @@ def test_a_stick_that_cannot_be_used(rig: Rig, settings: dict[str, object], comp
 def transfers_to_strike(rig: Rig, way: str, every: int) -> list[int]:
     """Some or all of those that find and read the stick, and of those of one write."""
     began = rig.run(way=way).numbers("began")
-    searching = range(1, began[0], 1 if every == 1 else began[0] // 2)
+    searching = range(1, began[0]) if every == 1 else [1, CONFIGURATION_READ, began[0] // 2]
     return [*searching, *range(began[1] + 1, began[2] + 1, every)]
 
 
