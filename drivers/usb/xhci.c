@@ -10,6 +10,7 @@ enum { AC64 = 1, CSZ = 4 };
 enum { USBCMD = 0, USBSTS = 4, PAGESIZE = 8, CRCR = 0x18, DCBAAP = 0x30, CONFIG = 0x38 };
 enum { RUN_STOP = 1, HCRST = 2 };
 enum { HCH = 1, HSE = 4, CNR = 0x800, HCE = 0x1000 };
+enum { CA = 4, CRR = 8 };
 enum { INTERRUPTER_0 = 0x20, ERSTSZ = 0x08, ERSTBA = 0x10, ERDP = 0x18, EHB = 8 };
 enum { CYCLE = 1, TOGGLE_CYCLE = 2 };
 
@@ -118,21 +119,39 @@ bool xhci_next_event(struct xhci *xhci, unsigned port, uint64_t *patience_us, st
     return false;
 }
 
+static enum completion await_command(struct xhci *xhci, uint64_t address, unsigned *slot)
+{
+    uint64_t patience_us = COMMAND_LIMIT_US;
+    for (struct trb event; xhci_next_event(xhci, 0, &patience_us, &event);) {
+        enum completion code = bits(event.status, 31, 24);
+        // The event for a stopped ring names the command after the aborted one.
+        if (bits(event.control, 15, 10) != TRB_COMMAND_COMPLETION || event.parameter != address ||
+            code == CODE_COMMAND_RING_STOPPED)
+            continue;
+        if (slot)
+            *slot = bits(event.control, 31, 24);
+        return code;
+    }
+    return CODE_NO_ANSWER;
+}
+
 enum completion xhci_command(struct xhci *xhci, struct trb command, unsigned *slot)
 {
     if (xhci->broken)
         return CODE_NO_ANSWER;
-    uint64_t address = ring_push(&xhci->commands, command), patience_us = COMMAND_LIMIT_US;
+    uint64_t address = ring_push(&xhci->commands, command);
     xhci_ring_doorbell(xhci, 0, 0);
-    for (struct trb event; xhci_next_event(xhci, 0, &patience_us, &event);) {
-        if (bits(event.control, 15, 10) != TRB_COMMAND_COMPLETION || event.parameter != address)
-            continue;
-        if (slot)
-            *slot = bits(event.control, 31, 24);
-        return bits(event.status, 31, 24);
+    enum completion code = await_command(xhci, address, slot);
+    // Address Device waits for ever on a device that does not answer, until it is aborted
+    // (4.6.1.2). A running ring ignores the pointer.
+    unsigned crcr = xhci->operational + CRCR;
+    if (code == CODE_NO_ANSWER && !xhci->broken && xhci_read(xhci, crcr) & CRR) {
+        write_address(xhci, crcr, (uint64_t)xhci->memory->commands | CA);
+        if (xhci_await(xhci, crcr, CRR, 0, COMMAND_LIMIT_US / 1000))
+            code = await_command(xhci, address, slot);
     }
-    xhci->broken = true;
-    return CODE_NO_ANSWER;
+    xhci->broken = code == CODE_NO_ANSWER;
+    return code;
 }
 
 static bool stop(struct xhci *xhci)

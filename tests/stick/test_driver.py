@@ -25,6 +25,7 @@ CONFIGURATION_READ = 3  # the first transfer after those that open any device
         {"busy": 30},
         {"quirk": "card_reader"},
         {"quirk": "late_stop"},
+        {"quirk": "mute_neighbour", "way": "hh"},
         {"quirk": "no_sync"},
         {"quirk": "skips_data"},
     ],

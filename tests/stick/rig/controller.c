@@ -8,6 +8,7 @@ enum { USBCMD = 0x80, USBSTS = 0x84, PAGESIZE = 0x88, CRCR = 0x98, DCBAAP = 0xB0
 enum { PORTSC = 0x480, ERSTSZ = 0x2028, ERSTBA = 0x2030, ERDP = 0x2038, DOORBELLS = 0x3000 };
 enum { DISABLED, RUNNING, HALTED, STOPPED };
 enum { SLOTS = 8, NO_SLOTS = 9, SHORT_PACKET = 13, CONTEXT_STATE_ERROR = 19 };
+enum { RING_STOPPED = 24, ABORTED };
 
 struct cursor {
     struct trb *at;
@@ -30,10 +31,10 @@ static struct {
     uint32_t registers[DOORBELLS / 4];
     struct slot slots[SLOTS + 1];
     struct cursor commands, events;
-    struct trb *segment;
+    struct trb *segment, *stuck_command;
     size_t segment_trbs;
     uint64_t ready_at_us;
-    bool running;
+    bool running, commands_running;
 } hc;
 
 static bool dma_allowed, dead;
@@ -149,6 +150,8 @@ static unsigned address_device(struct slot *slot, const struct trb *command)
         return TRANSACTION_ERROR;
     CHECK(bits(words[0], 23, 20) == device->speed && bits(words[2], 15, 0) == translator);
     CHECK(!device->slot); // it answers at address 0 only after a reset
+    if (device->mute)
+        return SILENCE;
     device->slot = slot - hc.slots;
     add_endpoint(slot, command, 1);
     return OK;
@@ -322,10 +325,29 @@ static void ring_doorbell(unsigned id, unsigned target)
     CHECK(hc.running && (id || !target));
     if (id)
         run_transfers(id, target);
-    for (struct trb *command; !id && (command = take(&hc.commands));) {
+    hc.commands_running = hc.commands_running || !id;
+    for (struct trb *command; !id && !hc.stuck_command && (command = take(&hc.commands));) {
         unsigned slot = command->control >> 24, code = run_command(command, &slot);
-        post(33, command, code << 24, slot, 0);
+        if (code == SILENCE)
+            hc.stuck_command = command;
+        else
+            post(33, command, code << 24, slot, 0);
     }
+}
+
+// While the ring runs, only Command Abort is heeded.
+static void write_command_ring(uint64_t value)
+{
+    if (!hc.commands_running) {
+        dma(value & ~UINT64_C(1), sizeof(struct trb), 64, 65536);
+        hc.commands = cursor_at(value);
+        return;
+    }
+    CHECK(value & 4 && hc.stuck_command);
+    post(33, hc.stuck_command, ABORTED << 24, hc.stuck_command->control >> 24, 0);
+    post(33, hc.commands.at, RING_STOPPED << 24, 0, 0);
+    hc.stuck_command = NULL;
+    hc.commands_running = false;
 }
 
 static void start(void)
@@ -353,6 +375,7 @@ static void write_command(uint32_t value)
         start();
     }
     hc.running = value & 1;
+    hc.commands_running = hc.commands_running && hc.running;
 }
 
 static uint32_t port_status(const struct port *port)
@@ -421,6 +444,8 @@ uint32_t xhci_read(struct xhci *xhci, unsigned offset)
         return 0x2000;
     case USBCMD:
         return hc.running;
+    case CRCR:
+        return hc.commands_running << 3;
     case USBSTS:
         return (hc.running ? 0 : 1) | (now_us < hc.ready_at_us) << 11;
     default:
@@ -444,10 +469,8 @@ void xhci_write(struct xhci *xhci, unsigned offset, uint32_t value)
     else
         hc.registers[offset / 4] = value;
 
-    if (offset == CRCR + 4) {
-        dma(address_in(CRCR) & ~UINT64_C(1), sizeof(struct trb), 64, 65536);
-        hc.commands = cursor_at(address_in(CRCR));
-    }
+    if (offset == CRCR + 4)
+        write_command_ring(address_in(CRCR));
     if (offset == ERSTBA + 4) {
         const uint64_t *table = dma(address_in(ERSTBA), 16, 64, 4096);
         CHECK(!hc.running && hc.registers[ERSTSZ / 4] == 1 && table[1] >= 16);

@@ -149,7 +149,7 @@ static void wire(const char *way)
 {
     plug(&root_ports[1], KEYBOARD, LOW);
     if (!option_number("alone", 0)) {
-        plug(&root_ports[2], STICK, HIGH);
+        plug(&root_ports[2], STICK, HIGH)->mute = option_is("quirk", "mute_neighbour");
         plug(&root_ports[ROOT_SUPER], STICK, SUPER);
         plug(&root_ports[ROOT_PORTS], STICK, SUPER);
     }
@@ -160,7 +160,7 @@ static void wire(const char *way)
         if (device->kind == STICK)
             break;
         plug(&device->ports[1], KEYBOARD, speed == SUPER ? SUPER : FULL);
-        plug(&device->ports[2], STICK, speed);
+        plug(&device->ports[2], STICK, speed)->mute = option_is("quirk", "mute_neighbour");
         plug(&device->ports[4], STICK, speed);
         stick_port = &device->ports[3];
     }

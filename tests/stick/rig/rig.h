@@ -34,7 +34,7 @@ struct port {
 struct device {
     enum { KEYBOARD, HUB, STICK } kind;
     unsigned speed, slot, depth;
-    bool configured, halted[2], toggle[2];
+    bool mute, configured, halted[2], toggle[2];
     struct port ports[HUB_PORTS + 1]; // from 1
     struct storage storage;
 };
