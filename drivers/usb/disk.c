@@ -158,6 +158,8 @@ static bool synchronize(struct disk *disk)
     if (disk->failed_syncs == TRIES)
         return true;
     disk->failed_syncs = try_command(disk, &command) == ANSWER_GOOD ? 0 : disk->failed_syncs + 1;
+    if (disk->transport->lost) // the write has too few tries left for it to hang again
+        disk->failed_syncs = TRIES;
     return !disk->failed_syncs || is_ready(disk);
 }
 

@@ -41,6 +41,11 @@ def test_it_saves_and_recalls_without_a_second_reset(rig: Rig, settings: dict[st
     rig.assert_holds(list(range(43)))
 
 
+def test_a_stick_that_hangs_on_synchronize_cache_is_reset_once(rig: Rig) -> None:
+    assert rig.run(quirk="sync_hangs").numbers("resets") == [2]
+    rig.assert_holds([0, 1, 2])
+
+
 def test_a_port_that_will_not_resume_is_reset_for_each_write(rig: Rig) -> None:
     assert rig.run(quirk="no_resume", commits=6).numbers("resets") == [7]
     rig.assert_holds(list(range(6)))

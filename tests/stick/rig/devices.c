@@ -13,6 +13,7 @@ static void reset_device(struct device *device) // NOLINT(misc-no-recursion)
     device->configured = false;
     storage->phase = AWAIT_CBW;
     storage->attention = true;
+    storage->hung = false;
     storage->busy = option_number("busy", 0);
     for (unsigned port = 1; port <= HUB_PORTS; port++)
         port_power(&device->ports[port], false);
@@ -125,6 +126,8 @@ unsigned device_control(struct device *device, uint64_t setup, uint8_t *data, si
     size_t length = 0;
     if (device == boot_stick && fault_is("stall"))
         return STALL;
+    if (device->storage.hung)
+        return SILENCE;
     CHECK(device->configured || request == 0x8006 || request == 0x0009);
     if (request == 0x8006 && value == 0x100) {
         length = answer[0] = 18;

@@ -22,7 +22,7 @@ struct storage {
     uint8_t block[16], lun, status, sense_key, sense_code;
     uint32_t tag, length;
     unsigned direction, busy;
-    bool attention, unsynced;
+    bool attention, unsynced, hung;
 };
 
 struct port {

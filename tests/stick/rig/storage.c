@@ -40,6 +40,8 @@ static void take_command(struct storage *storage, const uint8_t *cbw, size_t byt
         fail(storage, 7, 0x27);
     } else if (operation == SYNCHRONIZE && option_is("quirk", "no_sync")) {
         fail(storage, 5, 0x20);
+    } else if (operation == SYNCHRONIZE && option_is("quirk", "sync_hangs")) {
+        storage->hung = true;
     } else if (operation == READ && option_is("quirk", "skips_data") && storage->tag % 8 == 0) {
         fail(storage, 0xB, 0);
     } else if (operation == SYNCHRONIZE) {
@@ -64,7 +66,7 @@ static void move_data(struct storage *storage, uint8_t *data, size_t bytes)
         CHECK(storage->medium.bytes != other_medium.bytes);
         data[bytes / 8] ^= fault_is("garble") || option_is("quirk", "worn_out");
         memcpy(sectors(storage, bytes), data, bytes);
-        storage->unsynced = !option_is("quirk", "no_sync");
+        storage->unsynced = !option_is("quirk", "no_sync") && !option_is("quirk", "sync_hangs");
     } else if (operation == READ) {
         memcpy(data, sectors(storage, bytes), bytes);
     } else if (operation == INQUIRY) {
@@ -95,6 +97,8 @@ unsigned storage_transfer(struct device *stick, unsigned direction, uint8_t *dat
 {
     struct storage *storage = &stick->storage;
     bool faulty = stick == boot_stick, stall = faulty && fault_is("stall");
+    if (storage->hung)
+        return SILENCE;
     if (storage->phase == AWAIT_CBW) {
         CHECK(direction == OUT);
         if (faulty && fault_is("swap")) {
