@@ -18,6 +18,7 @@ enum { MEDIUM_NOT_PRESENT = 0x3A };
 #define TRIES 3
 #define BUSY_TRIES 50
 #define BUSY_US 100000
+#define NO_MEDIUM_US 500000 // some sticks and card readers report none just after a reset
 
 enum answer { ANSWER_GOOD, ANSWER_AGAIN, ANSWER_BUSY, ANSWER_BAD };
 
@@ -37,7 +38,10 @@ static enum answer ask_why(struct disk *disk)
     switch (bits(buffer(disk)[SENSE_KEY], 3, 0)) {
     case NOT_READY:
     case UNIT_ATTENTION:
-        return buffer(disk)[ADDITIONAL_SENSE_CODE] == MEDIUM_NOT_PRESENT ? ANSWER_BAD : ANSWER_BUSY;
+        if (buffer(disk)[ADDITIONAL_SENSE_CODE] != MEDIUM_NOT_PRESENT)
+            return ANSWER_BUSY;
+        usb_pause_us(NO_MEDIUM_US);
+        return ANSWER_AGAIN;
     case ILLEGAL_REQUEST:
         return ANSWER_BAD;
     case DATA_PROTECT:

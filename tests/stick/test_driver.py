@@ -23,6 +23,7 @@ CONFIGURATION_READ = 3  # the first transfer after those that open any device
         {"sector": 4096},
         {"sector": 4096, "contexts": 64, "scratchpads": 34, "way": "ss"},
         {"busy": 30},
+        {"empty_ms": 800},
         {"quirk": "card_reader"},
         {"quirk": "late_stop"},
         {"quirk": "mute_neighbour", "way": "hh"},

@@ -14,6 +14,7 @@ static void reset_device(struct device *device) // NOLINT(misc-no-recursion)
     storage->phase = AWAIT_CBW;
     storage->attention = true;
     storage->hung = false;
+    storage->reset_at_us = now_us;
     storage->busy = option_number("busy", 0);
     for (unsigned port = 1; port <= HUB_PORTS; port++)
         port_power(&device->ports[port], false);

@@ -22,6 +22,7 @@ struct storage {
     uint8_t block[16], lun, status, sense_key, sense_code;
     uint32_t tag, length;
     unsigned direction, busy;
+    uint64_t reset_at_us;
     bool attention, unsynced, hung;
 };
 

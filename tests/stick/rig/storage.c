@@ -28,7 +28,8 @@ static void take_command(struct storage *storage, const uint8_t *cbw, size_t byt
     CHECK(!storage->length || storage->direction == (operation != WRITE));
     if (operation == REQUEST_SENSE || operation == INQUIRY)
         return;
-    if (option_is("quirk", "card_reader") && !storage->lun) {
+    if ((option_is("quirk", "card_reader") && !storage->lun) ||
+        now_us - storage->reset_at_us < UINT64_C(1000) * option_number("empty_ms", 0)) {
         fail(storage, 2, 0x3A);
     } else if (storage->attention) {
         storage->attention = false;
