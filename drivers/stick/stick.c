@@ -12,7 +12,6 @@
 
 #define CONTROLLERS_MAX 32
 #define SEARCHES_AT_START 2 // one failed transfer can make the stick look like any other device
-#define SEARCHES_PER_WRITE 2
 #define WAKE_FAILURES_MAX 3
 
 static char image_id[IMAGE_ID_DIGITS + 1];
@@ -79,18 +78,22 @@ static void show_use(void)
     show(state, true);
 }
 
+static bool find_on(unsigned root_port)
+{
+    stick->awake = usb_search(&stick->tree, root_port);
+    if (stick->awake)
+        stick->root_port = stick->tree.found->root_port;
+    return stick->awake;
+}
+
 // NULL, or why the stick was not found.
 static const char *search(void)
 {
     struct pci_address controllers[CONTROLLERS_MAX];
     size_t count = xhci_list(controllers, CONTROLLERS_MAX);
-    for (size_t i = 0; i < SEARCHES_AT_START * count; i++) {
-        if (xhci_attach(&stick->tree.xhci, controllers[i % count]) && usb_search(&stick->tree, 0)) {
-            stick->root_port = stick->tree.found->root_port;
-            stick->awake = true;
+    for (size_t i = 0; i < SEARCHES_AT_START * count; i++)
+        if (xhci_attach(&stick->tree.xhci, controllers[i % count]) && find_on(ANY_ROOT_PORT))
             return NULL;
-        }
-    }
     if (!count)
         return "this machine has no xHCI (USB 3) controller";
     return stick->disks_seen ? "no USB disk has this image's RESULTS.BB in its place"
@@ -139,12 +142,12 @@ static bool append_after_waking(void)
 }
 
 // A search resets the controller and the stick, and checks the file's place again.
-static bool append_after_searching(void)
+static bool append_after_searching(unsigned root_port)
 {
     unsigned failed_syncs = stick->disk.failed_syncs;
-    stick->awake = usb_search(&stick->tree, stick->root_port);
+    bool found = find_on(root_port);
     stick->disk.failed_syncs = failed_syncs;
-    return stick->awake && results_file_append(&stick->file, &stick->chunk);
+    return found && results_file_append(&stick->file, &stick->chunk);
 }
 
 static bool write_chunk(void)
@@ -152,8 +155,12 @@ static bool write_chunk(void)
     if (!results_file_has_room(&stick->file, &stick->chunk))
         return give_up("it is full");
     bool written = append_after_waking();
-    for (unsigned i = 0; !written && !stick->disk.write_protected && i < SEARCHES_PER_WRITE; i++)
-        written = append_after_searching();
+    if (!written && !stick->disk.write_protected)
+        written = append_after_searching(stick->root_port);
+    // A stick whose USB 3 link fails comes back as USB 2, which is another root port. Without a
+    // chunk on it, though, it could not be told from a second stick with the same image.
+    if (!written && !stick->disk.write_protected)
+        written = append_after_searching(stick->file.last_at ? ANY_ROOT_PORT : stick->root_port);
     if (!written)
         return give_up(stick->disk.write_protected ? "it is write-protected"
                        : stick->awake              ? "writing to it fails"

@@ -3,6 +3,8 @@
 
 #include "drivers/usb/device.h"
 
+#define ANY_ROOT_PORT 0
+
 struct usb_tree {
     struct xhci xhci;
     struct usb_device path[USB_TIERS]; // the hubs on the way, then the device
@@ -11,7 +13,7 @@ struct usb_tree {
 };
 
 // Resets the attached controller, and offers each device to `wanted` until that takes one.
-// `root_port` limits the search to one port; 0 is all. Without a find the controller is halted.
+// `root_port` limits the search to one port. Without a find the controller is halted.
 bool usb_search(struct usb_tree *tree, unsigned root_port);
 
 // Suspends the device and its hubs, and halts the controller.

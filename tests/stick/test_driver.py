@@ -105,6 +105,14 @@ def test_a_lasting_fault_is_told_and_keeps_what_was_saved(
         rig.assert_holds(list(range(len(saved) + arrived)))
 
 
+def test_a_stick_that_falls_back_to_usb_2_is_found_on_its_other_port(rig: Rig) -> None:
+    at = rig.run(way="s").numbers("began")[1] + 1
+    rig.renew()
+    outcome = rig.run(way="s", fault="fall_back", at=at)
+    assert (outcome.complaint, outcome.numbers("resets")) == (None, [3])
+    rig.assert_holds([0, 1, 2])
+
+
 @pytest.mark.parametrize("fault", ["swap", "replace"])
 def test_a_twin_from_the_same_image_is_not_written_over(rig: Rig, fault: str) -> None:
     rig.run(first=100, commits=5)

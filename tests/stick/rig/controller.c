@@ -242,7 +242,7 @@ static unsigned interference(struct slot *slot)
     if (reach(slot) != boot_stick)
         return reach(slot) ? OK : TRANSACTION_ERROR;
     dead = dead || fault_is("dead");
-    if (fault_is("pull") || fault_is("replace"))
+    if (fault_is("pull") || fault_is("replace") || fault_is("fall_back"))
         pull_stick();
     if (dead || fault_is("silence"))
         return SILENCE;

@@ -64,7 +64,12 @@ bool fault_is(const char *kind)
 
 void pull_stick(void)
 {
-    boot_stick->storage.medium = other_medium;
+    if (fault_is("fall_back")) {
+        boot_stick->speed = HIGH;
+        root_ports[ROOT_SUPER - 1].device = boot_stick;
+    } else {
+        boot_stick->storage.medium = other_medium;
+    }
     stick_port->device = fault_is("replace") ? boot_stick : NULL;
     port_power(stick_port, true);
     stick_port->enabled = false;
