@@ -110,7 +110,7 @@ void usb_close(struct usb_device *device)
 {
     if (!device->slot)
         return;
-    usb_stop_endpoints(device);
+    usb_stop_endpoints(device, false);
     struct trb command = {0, 0, TRB_TYPE(TRB_DISABLE_SLOT) | device->slot << 24};
     // The next device on this tier gets the same memory.
     if (xhci_command(device->xhci, command, NULL) == CODE_SUCCESS)
@@ -133,7 +133,7 @@ int usb_read_configuration(struct usb_device *device)
 
 bool usb_configure(struct usb_device *device)
 {
-    usb_stop_endpoints(device);
+    usb_stop_endpoints(device, false);
     uint32_t *flags = clear_input(device);
     unsigned last_index = 1;
     for (enum pipe pipe = PIPE_IN; pipe < PIPES; pipe++) {

@@ -59,7 +59,7 @@ int usb_read_configuration(struct usb_device *device);
 bool usb_configure(struct usb_device *device);
 
 // Lets the controller forget the rings, as it must before a port is suspended.
-void usb_stop_endpoints(struct usb_device *device);
+void usb_stop_endpoints(struct usb_device *device, bool suspending);
 
 // After a failure the controller's end of the pipe is ready again; the device's may be halted.
 int usb_control(struct usb_device *device, unsigned request, unsigned value, unsigned index,

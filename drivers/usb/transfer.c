@@ -3,22 +3,23 @@
 
 enum { ISP = 1 << 2, IOC = 1 << 5, IDT = 1 << 6, DIR_IN = 1 << 16 };
 enum { TRT_OUT = 2 << 16, TRT_IN = 3 << 16 };
+enum { SP = 1 << 23 };
 enum { ENDPOINT_HALT = 0 };
 
 #define CONTROL_LIMIT_MS 5000
 
-static enum completion tell_endpoint(struct usb_device *device, enum pipe pipe, enum trb_type type,
+static enum completion tell_endpoint(struct usb_device *device, enum pipe pipe, uint32_t control,
                                      uint64_t parameter)
 {
-    uint32_t control = TRB_TYPE(type) | endpoint_index(device, pipe) << 16 | device->slot << 24;
+    control |= endpoint_index(device, pipe) << 16 | device->slot << 24;
     return xhci_command(device->xhci, (struct trb){parameter, 0, control}, NULL);
 }
 
-void usb_stop_endpoints(struct usb_device *device)
+void usb_stop_endpoints(struct usb_device *device, bool suspending)
 {
     for (enum pipe pipe = 0; pipe < PIPES; pipe++) {
         if (device->endpoints[pipe].running)
-            tell_endpoint(device, pipe, TRB_STOP_ENDPOINT, 0);
+            tell_endpoint(device, pipe, TRB_TYPE(TRB_STOP_ENDPOINT) | (suspending ? SP : 0), 0);
         device->endpoints[pipe].running = false;
     }
 }
@@ -29,11 +30,11 @@ static void drop_transfer(struct usb_device *device, enum pipe pipe, enum comple
 {
     struct endpoint *endpoint = &device->endpoints[pipe];
     bool silent = code == CODE_NO_ANSWER;
-    if (tell_endpoint(device, pipe, silent ? TRB_STOP_ENDPOINT : TRB_RESET_ENDPOINT, 0) !=
-        CODE_SUCCESS)
-        tell_endpoint(device, pipe, silent ? TRB_RESET_ENDPOINT : TRB_STOP_ENDPOINT, 0);
+    uint32_t stop = TRB_TYPE(TRB_STOP_ENDPOINT), reset = TRB_TYPE(TRB_RESET_ENDPOINT);
+    if (tell_endpoint(device, pipe, silent ? stop : reset, 0) != CODE_SUCCESS)
+        tell_endpoint(device, pipe, silent ? reset : stop, 0);
     endpoint->running = false;
-    if (tell_endpoint(device, pipe, TRB_SET_TR_DEQUEUE, ring_position(&endpoint->ring)) !=
+    if (tell_endpoint(device, pipe, TRB_TYPE(TRB_SET_TR_DEQUEUE), ring_position(&endpoint->ring)) !=
         CODE_SUCCESS)
         device->xhci->broken = true;
 }

@@ -37,7 +37,7 @@ static enum visit visit(struct usb_tree *tree, struct usb_device *hub, unsigned 
 
     // Its address is free once its slot is. Were it still listening then, it could take a write
     // that is meant for the stick, so the search ends if it cannot be cut off.
-    usb_stop_endpoints(device);
+    usb_stop_endpoints(device, true);
     if (!hub)
         root_port_disable(&tree->xhci, port);
     else if (!hub_port_disable(hub, port))
@@ -104,7 +104,7 @@ void usb_sleep(struct usb_tree *tree)
     for (struct usb_device *device = tree->found; device; device = device->hub) {
         if (asleep && device->hub_ports)
             asleep = hub_suspend_ports(device);
-        usb_stop_endpoints(device);
+        usb_stop_endpoints(device, true);
     }
     suspend_ports_and_halt(xhci);
     if (!asleep)

@@ -11,7 +11,7 @@ enum { U0 = 0, U3 = 3 << 5, INACTIVE = 6 << 5, COMPLIANCE = 10 << 5, RESUME = 15
 #define LINK_LIMIT_MS 500
 #define POWER_US 20000
 #define RESET_RECOVERY_US 50000 // 10 ms by USB 2.0, which is too short for some sticks
-#define RESUME_SIGNAL_US 25000  // at least 20 ms
+#define RESUME_SIGNAL_US 40000  // 20 ms by USB 2.0, and likewise too short
 #define RESUME_RECOVERY_US 10000
 #define SUSPEND_US 10000 // a device may take this long to follow its port
 

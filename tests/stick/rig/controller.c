@@ -22,7 +22,7 @@ struct slot {
     struct port *port;
     struct end {
         unsigned state, max_packet;
-        bool toggle, late_event;
+        bool toggle, late_event, unwarned; // stopped without the Suspend flag
         struct cursor ring;
     } ends[32];
 };
@@ -182,6 +182,14 @@ static void check_stopped(const struct slot *slot)
         CHECK(slot->ends[index].state != RUNNING);
 }
 
+// After a fault, an endpoint may have been stopped for that.
+static void check_ready_for_suspend(const struct slot *slot)
+{
+    check_stopped(slot);
+    for (unsigned index = 1; index < 32; index++)
+        CHECK(!slot->ends[index].unwarned || !option_is("fault", "none"));
+}
+
 static unsigned run_command(const struct trb *command, unsigned *id)
 {
     if (type_of(command) == 9) {
@@ -221,6 +229,7 @@ static unsigned run_command(const struct trb *command, unsigned *id)
         if (end->state != RUNNING)
             return CONTEXT_STATE_ERROR;
         end->state = STOPPED;
+        end->unwarned = !bits(command->control, 23, 23);
         end->late_event = option_is("quirk", "late_stop");
         if (!end->late_event)
             post(32, end->ring.at, 27U << 24, *id, index);
@@ -286,7 +295,7 @@ static void run_transfers(unsigned id, unsigned index)
     end->state = RUNNING;
     if (end->late_event)
         post(32, end->ring.at, 27U << 24, id, index);
-    end->late_event = false;
+    end->late_event = end->unwarned = false;
     struct cursor ring = end->ring;
     struct trb *first = take(&ring), *data = first, *last = first;
     CHECK(first);
@@ -391,7 +400,7 @@ static void write_link_state(unsigned number, unsigned state)
     if (state == 3) {
         for (unsigned id = 1; id <= SLOTS; id++)
             if (hc.slots[id].root_port == number)
-                check_stopped(&hc.slots[id]);
+                check_ready_for_suspend(&hc.slots[id]);
         port_suspend(port);
     } else if (state == 15) {
         CHECK(number < ROOT_SUPER && port->suspended);
