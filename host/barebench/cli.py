@@ -200,8 +200,6 @@ def collect(
                 session.collect_port(line, folder, timeout)
         elif saved := read_stick(Path(source)):
             folder.append(saved_records(Path(source), saved))
-            if saved.is_full:
-                warn("the stick's results file is full; `image --results-mib` makes a larger one")
         else:
             session.collect_log(log_path(Path(source)), folder)
 

@@ -89,6 +89,14 @@ def test_a_table_that_points_beyond_the_disk(barebench: Cli, sample: Path) -> No
     assert (done.status, "has no barebench results file" in done.err) == (2, True)
 
 
+@pytest.mark.parametrize("kept", [0, -1])
+def test_a_copy_that_was_cut_off(barebench: Cli, sample: Path, kept: int) -> None:
+    end = sticks.file_offset(sample) + sticks.chunks(sample)[kept].offset
+    sample.write_bytes(sample.read_bytes()[:end])
+    done = barebench("collect", sample, "-o", "out")
+    assert (done.status, "ends inside its results file" in done.err) == (1, True)
+
+
 def test_a_stick_that_was_never_booted(barebench: Cli, blank: Path) -> None:
     done = barebench("collect", blank, "-o", "out")
     assert (done.status, "it has not been booted" in done.err) == (1, True)

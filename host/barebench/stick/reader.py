@@ -9,6 +9,7 @@ from typing import NamedTuple
 from barebench.errors import RunError, UsageError
 from barebench.stick import layout
 from barebench.stream import LOG_NAME
+from barebench.terminal import warn
 
 CHUNK = struct.Struct("<4sI32sQQQQd")
 CHUNK_MAGIC = b"BBC1"
@@ -27,6 +28,7 @@ class Chunk(NamedTuple):
 class Saved(NamedTuple):
     chunks: list[Chunk]
     file_bytes: int
+    is_cut_off: bool  # the copy ends inside the file
 
     @property
     def is_full(self) -> bool:
@@ -56,7 +58,8 @@ def read_stick(source: Path) -> Saved | None:
                 )
             image_id, size = _read_header(path, layout.read_at(disk, offset, layout.HEADER_BYTES))
             disk.seek(offset)
-            return Saved(list(_chunks(disk.read(size), image_id)), size)
+            data = disk.read(size)
+            return Saved(list(_chunks(data, image_id)), size, len(data) < size)
     except OSError as error:
         cure = ""
         if isinstance(error, PermissionError) and str(source).startswith("/dev/"):
@@ -65,6 +68,10 @@ def read_stick(source: Path) -> Saved | None:
 
 
 def saved_records(source: Path, saved: Saved) -> bytes:
+    if saved.is_cut_off:
+        warn(f"{source} ends inside its results file; if records are missing, copy all of it")
+    elif saved.is_full:
+        warn("the stick's results file is full; `image --results-mib` makes a larger one")
     if not saved.chunks:
         raise RunError(
             f"{source} holds no results: it has not been booted, or the kernel could not write "
