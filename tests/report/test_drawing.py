@@ -8,8 +8,10 @@ from matplotlib.colors import LogNorm, Normalize, SymLogNorm
 from matplotlib.figure import Figure
 
 from barebench.report import draw, palette
+from barebench.report.details import estimate_cell
 from barebench.report.digest import Digest
 from barebench.results import Metric, Param
+from barebench.stats.intervals import estimate
 from report.made_up import grid, made_up
 from report.test_page import charts
 
@@ -103,6 +105,11 @@ def test_a_percentage_gets_no_ratio(unit):
     assert ("cost over baseline" in table.columns) == (unit != "%")
 
 
+@pytest.mark.parametrize(("unit", "margin"), [("%", "±1"), ("ns", "±50%")])
+def test_the_margin_of_a_percentage_is_in_points(unit, margin):
+    assert estimate_cell(estimate([1, 1, 1, 2, 2, 2, 3, 3, 3]), unit).aside == margin
+
+
 def test_a_map_of_ratios_names_its_baseline_its_flags_and_what_it_clips():
     points = grid(wait=["pause", "spin"], cs=["0", "1us"])
     results = made_up(points, lambda p: 1 if p["wait"] == "pause" else 9)
@@ -155,6 +162,23 @@ def test_a_setting_looks_the_same_in_every_kind_of_chart():
     found = charts(results)
     on_front = looks(found["throughput against power"][0])
     assert looks(found["throughput"][0]).items() < on_front.items()
+
+
+def test_a_default_in_a_label_does_not_change_its_colour():
+    points = grid(lock="abc", cs=["1"], threads=[1, 2]) + grid(
+        lock="ghijkl", cs=["3"], threads=[1, 2]
+    )
+    points += grid(lock="bc", wait=["pause", "spin"], cs=["2"], threads=[1, 2])
+    plain, with_policy, _ = map(looks, charts(made_up(points))["throughput"])
+    assert (plain["b"], plain["c"]) == (with_policy["b pause"], with_policy["c pause"])
+
+
+def test_the_few_locks_that_run_oversubscribed_do_not_lead():
+    points = grid(lock=range(1, 11), threads=[1, 2]) + grid(lock=[1, 2], threads=[4])
+    results = made_up(points, lambda params: 20 + int(params["lock"]), noise=0)
+    assert list(looks(first_chart(results))) == ["10", "9", "8", "7", "6", "5", "others"]
+    scenarios = [row[0].text for row in Digest(results).findings[0].rows]
+    assert scenarios == ["threads=2", "threads=1", "threads=4"]
 
 
 def test_names_that_must_share_a_colour_differ_in_their_marker():

@@ -40,6 +40,18 @@ def test_an_unmeasured_chart_is_a_sentence(tmp_path):
     assert not re.search(r"0 J|\(J\)|\bnan\b|https?:", html)
 
 
+def test_the_findings_say_which_experiment_did_not_run(tmp_path):
+    results = made_up([{}])
+    for rep in range(8):
+        results.rows.append(
+            Row("", "0000000a", "metal", "rtm", {}, rep, 1, "skipped", "no RTM", [], {}, {})
+        )
+    findings, _, trust = page(results, tmp_path).partition('id="trust"')
+    assert "No point of rtm has a result. The reason: no RTM." in findings
+    assert "No point of locks" not in findings
+    assert 'is-warn"><dt>Repeats' in trust
+
+
 def test_hardware_is_not_marked_and_can_be_run_again(tmp_path):
     results = made_up([{}], title='a "b" µ')
     results.boots[0].hello |= {"version": "0.1.0", "compiler": "gcc 12.2"}

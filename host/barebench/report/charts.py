@@ -8,6 +8,7 @@ from barebench.report import draw, text
 from barebench.report.axes import compact
 from barebench.report.draw import Panel, Series
 from barebench.report.figure import Chart
+from barebench.report.findings import FULL_ENOUGH
 from barebench.report.heat_map import Grid, Scale, heat_map
 from barebench.report.plotted import (
     MOST_LINES,
@@ -59,7 +60,10 @@ def _shares_of_best(series: list[Series], xs: list[str]) -> list[list[float]]:
 
 
 def _by_mean_share(series: list[Series], xs: list[str]) -> list[Series]:
-    totals = [sum(share for share in row if share > 0) for row in _shares_of_best(series, xs)]
+    """Over the columns in which most ran: in the others, merely running would count as a lead."""
+    counts = {x: sum(x in one.dots for one in series) for x in xs}
+    full = [x for x in xs if counts[x] >= FULL_ENOUGH * max(counts.values())]
+    totals = [sum(share for share in row if share > 0) for row in _shares_of_best(series, full)]
     return [series[i] for i in sorted(range(len(series)), key=lambda i: -totals[i])]
 
 

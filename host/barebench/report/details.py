@@ -27,7 +27,7 @@ MOST_WIDE_ROWS = 1000
 def estimate_cell(estimate: Estimate | None, unit: str) -> Cell:
     if estimate is None:
         return UNMEASURED
-    return Cell(text.number(estimate.median, unit), estimate.median, text.margin(estimate))
+    return Cell(text.number(estimate.median, unit), estimate.median, text.margin(estimate, unit))
 
 
 def metric_cell(point: Point, metric: Metric) -> Cell:
@@ -197,6 +197,17 @@ def percentile_tables(sweep: Sweep) -> list[Table]:
         if table.rows:
             tables.append(table)
     return tables
+
+
+def unmeasured_sentences(sweeps: list[Sweep]) -> list[str]:
+    """For each experiment without a single result, the most frequent reason."""
+    sentences = []
+    for sweep in (sweep for sweep in sweeps if not sweep.measured):
+        reasons = Counter(row.reason for point in sweep.points for row in point.not_ok)
+        why = "The commonest reason" if len(reasons) > 1 else "The reason"
+        for reason, _ in reasons.most_common(1):
+            sentences.append(f"No point of {sweep.experiment.name} has a result. {why}: {reason}.")
+    return sentences
 
 
 def not_run_table(sweeps: list[Sweep]) -> Table | None:

@@ -42,6 +42,7 @@ class Digest:
         self.break_evens = present(map(break_even_table, self.sweeps))
         self.percentiles = [t for sweep in self.sweeps for t in details.percentile_tables(sweep)]
         self.not_run = present([details.not_run_table(self.sweeps)])
+        self.unmeasured = details.unmeasured_sentences(self.sweeps)
         self.boots = trust.boots_table(self.sweeps)
         self.checks = trust.checks(results, self.sweeps, self.boots)
 

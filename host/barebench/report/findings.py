@@ -1,11 +1,13 @@
 """The answer: the best settings of each scenario, in words."""
 
+from collections import Counter
+
 from barebench.report import text
 from barebench.report.table import UNMEASURED, Cell, Table
 from barebench.report.trust import doubts
 from barebench.stats.baseline import Baseline
 from barebench.stats.intervals import LEAST_REPEATS
-from barebench.stats.points import Point, Sweep
+from barebench.stats.points import Key, Point, Sweep
 from barebench.stats.ranking import (
     EFFICIENCY,
     THROUGHPUT,
@@ -18,6 +20,8 @@ from barebench.stats.values import order
 from barebench.text import counted
 
 LEAST_FAIRNESS = 0.8
+# Beyond the machine's processors only a few settings can run, and those are no comparison.
+FULL_ENOUGH = 0.75  # of the settings at the fullest thread count
 
 
 def _pick_cell(sweep: Sweep, pick: Pick | None, labels: dict[Point, str], *extra: str) -> Cell:
@@ -60,19 +64,34 @@ def _throughput_kept(finding: Finding) -> list[str]:
     return [f"throughput: {text.change(kept)}{', so it may lose over 5%' if unsure else ''}"]
 
 
+def _fullest_first(sweep: Sweep, found: list[Finding]) -> list[Finding]:
+    """The most threads first, apart from counts at which few of the settings ran."""
+    x = sweep.experiment.chart_x or ""
+    others = [name for name in sweep.scenario_names if name != x]
+    fullest: Counter[Key] = Counter()
+    for finding in found:
+        scenario = finding.fastest.point.key(others)
+        fullest[scenario] = max(fullest[scenario], len(finding.candidates))
+
+    def rank(finding: Finding) -> tuple[bool, tuple[tuple[str, float], ...]]:
+        point = finding.fastest.point
+        is_full = len(finding.candidates) >= FULL_ENOUGH * fullest[point.key(others)]
+        return is_full, order(point.params.get(x, ""))
+
+    return sorted(found, key=rank, reverse=True)
+
+
 def findings_table(sweep: Sweep, baseline: Baseline) -> Table | None:
-    """None if the sweep offers no choice. The scenarios with most threads come first."""
+    """None if the sweep offers no choice."""
     found = findings(sweep, baseline) if sweep.has(THROUGHPUT) else []
     if not found:
         return None
-    x = sweep.experiment.chart_x or ""
-    found.sort(key=lambda finding: order(finding.candidates[0].params.get(x, "")), reverse=True)
 
     table = Table(
         f"Best settings: {sweep.experiment.name}",
         ["Scenario", "Fastest", "Most efficient", "Most efficient within 5% of the fastest"],
     )
-    for finding in found:
+    for finding in _fullest_first(sweep, found):
         params = finding.fastest.point.params
         labels = text.setting_labels(sweep, finding.candidates)
         scenario = text.label(params, sweep.scenario_names, unused=True) or "all points"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from barebench.report import palette, text
 from barebench.report.draw import Dot, Series
+from barebench.report.findings import FULL_ENOUGH
 from barebench.report.heat_map import MOST_LABELLED_ROWS
 from barebench.report.trust import doubts
 from barebench.results import Metric
@@ -23,7 +24,6 @@ MOST_PARTS = 4
 MOST_NAMES_IN_LABEL = 3
 RANKED = (THROUGHPUT, EFFICIENCY)  # higher is better
 SLOWDOWN = "slowdown_percent"
-FULL_ENOUGH = 0.75  # of the settings, for a comparison
 
 DotOf = Callable[[Point], Dot | None]
 
@@ -120,17 +120,23 @@ def at_largest_x(sweep: Sweep, points: Sequence[Point]) -> list[Point]:
     x = sweep.experiment.chart_x
     if x not in sweep.varying or x is None:
         return list(points)
-    # Beyond the machine's processors only a few settings can run, and those are no comparison.
     parts = list(group(points, [x]).values())
     return [part for part in parts if len(part) >= FULL_ENOUGH * max(map(len, parts))][-1]
 
 
 def legend_of(sweep: Sweep, labels: dict[Point, str]) -> dict[str, str]:
-    """What each label stands for: its whole setting if each can have a colour, or else itself."""
-    whole = {label: text.label(p.params, sweep.setting_names) for p, label in labels.items()}
-    if len(sweep.settings) <= MOST_LINES and len(set(whole.values())) == len(whole):
-        return whole
-    return {label: label for label in whole}
+    """What each label stands for: its whole setting, if there is a colour for each of those.
+
+    Otherwise it is what varies here, so that a lock is the same in the charts of all policies.
+    """
+    names = sweep.setting_names
+    if len(sweep.settings) > MOST_LINES:
+        names = varying(list(labels), names)
+    meant = {
+        label: text.label(p.params, (n for n in names if p.params.get(n) != sweep.default(n)))
+        for p, label in labels.items()
+    }
+    return meant if len(set(meant.values())) == len(meant) else {label: label for label in meant}
 
 
 def _line_labels(sweep: Sweep, points: Sequence[Point]) -> dict[Point, str]:

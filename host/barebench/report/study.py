@@ -160,7 +160,8 @@ def _measured(figure: PublishedFigure, baseline: Baseline, point: Point) -> Cell
         words = "too few samples" if bound is None else text.with_unit(bound, metric.unit)
         return Cell(words, bound)
     elif found := point.estimate(metric.name):
-        cell = Cell(text.with_unit(found.median, metric.unit), found.median, text.margin(found))
+        margin = text.margin(found, metric.unit)
+        cell = Cell(text.with_unit(found.median, metric.unit), found.median, margin)
     else:
         cell = UNMEASURED
     if cell.value is not None:

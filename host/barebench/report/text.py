@@ -60,13 +60,16 @@ def with_unit(value: float, unit: str) -> str:
     return f"{number(value, unit)} {unit_text(unit)}".rstrip()
 
 
-def margin(estimate: Estimate) -> str:
-    """The further end of the interval, as a share of the median; empty if there is none."""
+def margin(estimate: Estimate, unit: str = "") -> str:
+    """The further end of the interval, as a share of the median; empty if there is none.
+
+    That of a percentage is in points, since a share of it would be taken for them.
+    """
     if estimate.interval is None:
         return ""
     low, high = estimate.interval
     further = max(estimate.median - low, high - estimate.median)
-    if estimate.median == 0:
+    if estimate.median == 0 or unit == "%":
         return f"±{number(further)}" if further else ""
     percent = 100 * further / abs(estimate.median)
     return "±<0.1%" if percent < 0.05 else f"±{percent:.{1 if percent < 10 else 0}f}%"

@@ -136,7 +136,7 @@ def _repeats(results: Results, sweeps: list[Sweep]) -> Check:
         sentence += f" Disturbed, and kept out of the summary: {disturbed:,}."
     if few := sum(len(point.kept) < LEAST_REPEATS for point in points):
         sentence += f" Too few repeats for an interval at {counted(few, 'point')}."
-    doubtful = disturbed or few or not statuses["ok"]
+    doubtful = disturbed or few or statuses["ok"] <= statuses["skipped"]
     return Check(
         "Repeats", "bad" if statuses["failed"] else "warn" if doubtful else "good", sentence
     )
