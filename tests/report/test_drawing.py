@@ -122,6 +122,22 @@ def test_a_map_of_ratios_names_its_baseline_its_flags_and_what_it_clips():
     assert [tick.get_text() for tick in ticks] == ["−75%", "0", "≥ +300%"]
 
 
+def test_a_difference_inside_the_noise_gets_no_colour():
+    results = made_up(grid(wait=["pause", "spin"], cs=["0", "1us"]), noise=0.2)
+    (chart,) = charts(results)["by section length"]
+    cells = chart.draw.keywords["grid"]
+    assert (cells.texts, cells.shades) == ([["=", "="]], [[1, 1]])
+    assert list(looks(chart)) == ["= no difference"]
+
+
+def test_a_break_even_chart_explains_its_lines():
+    figure = Figure()
+    curve = draw.Crossing("ownr", {1: draw.Dot(1), 10: draw.Dot(3)}, level=2, expected_x=4)
+    draw.crossings(figure, ("cs", "frequency"), [curve])
+    labels = [label.get_text() for label in figure.legends[0].get_texts()]
+    assert labels == ["ownr", "to beat", "predicted break-even"]
+
+
 def test_single_buckets_share_a_chart_that_ends_at_1():
     results = made_up(grid(cs=["1us", "2us"]) + grid(cs=["3us"], wait=["spin"]))
     for row in results.rows[:14]:
@@ -162,6 +178,15 @@ def test_a_setting_looks_the_same_in_every_kind_of_chart():
     found = charts(results)
     on_front = looks(found["throughput against power"][0])
     assert looks(found["throughput"][0]).items() < on_front.items()
+
+
+def test_a_setting_keeps_its_look_in_the_trade_off():
+    results = measuring("latency_ns", "ns", grid(lock=["mcs", "tas"], threads=[1, 2]), lambda p: 5)
+    results.experiments["locks"].chart_metrics.append("slowdown_percent")
+    for row in results.rows:
+        row.metrics["slowdown_percent"] = 1
+    found = charts(results)
+    assert looks(found["slowdown against latency"][0]) == looks(found["latency"][0])
 
 
 def test_a_default_in_a_label_does_not_change_its_colour():

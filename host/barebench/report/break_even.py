@@ -24,10 +24,10 @@ def measured_cell(curve: Curve) -> Cell:
     return Cell(words or f"not by {_length(max(curve.points))}", curve.measured_us, notes=notes)
 
 
-def curve_label(sweep: Sweep, curve: Curve) -> str:
-    """What sets it apart from the sweep's other curves, without what is at its default."""
+def curve_label(sweep: Sweep, curve: Curve, names: list[str]) -> str:
+    """The first of `names`, and those of the others that are not at their default."""
     params = next(iter(curve.points.values())).params
-    names = [name for name in sweep.varying if name != sweep.experiment.chart_x]
+    names = [name for name in names if name != sweep.experiment.chart_x]
     told = names[:1] + [name for name in names[1:] if params.get(name) != sweep.default(name)]
     return text.label(params, told) or sweep.experiment.name
 
@@ -45,7 +45,7 @@ def break_even_table(sweep: Sweep) -> Table:
             if measured is not UNMEASURED or not math.isnan(predicted):
                 table.rows.append(
                     [
-                        Cell(curve_label(sweep, curve)),
+                        Cell(curve_label(sweep, curve, sweep.varying)),
                         Cell(metric),
                         Cell(text.with_unit(curve.level, sweep.metric(metric).unit), curve.level),
                         UNMEASURED

@@ -15,7 +15,7 @@ from barebench.stats.points import Sweep
 def _chart(sweep: Sweep, metric: str, shown: list[Curve]) -> Chart:
     lines = [
         draw.Crossing(
-            curve_label(sweep, curve),
+            curve_label(sweep, curve, sweep.setting_names),
             {us: dot for us, point in curve.points.items() if (dot := measured_dot(metric, point))},
             curve.level,
             curve.predicted_us,

@@ -1,6 +1,7 @@
 """Charts of histograms: a curve for each setting, or for many a row of percentiles each."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -23,10 +24,12 @@ from barebench.stats.histogram import Histogram
 from barebench.stats.points import Point, Sweep, varying
 
 
-def _readable_unit(metric: Metric, highest: float) -> tuple[str, float]:
+def _readable_unit(metric: Metric, histograms: Collection[Histogram]) -> tuple[str, float]:
     """The unit for an axis, and how many of the metric's own it holds."""
+    lowest = min(max(one.bounds[0], 1) for one in histograms)
+    middle = math.sqrt(lowest * max(one.bounds[-1] for one in histograms))
     for unit, size in (("ms", 1e6), ("us", 1e3)):
-        if metric.unit == "ns" and highest >= 10 * size:
+        if metric.unit == "ns" and middle >= size:
             return unit, size
     return metric.unit, 1
 
@@ -46,7 +49,7 @@ def _chart(sweep: Sweep, metric: Metric, pooled: dict[Point, Histogram]) -> Char
     names = varying(points, sweep.varying)
     labels = {point: text.own_label(point.params, names) for point in points}
     curves = {labels[point]: histogram for point, histogram in pooled.items()}
-    unit, size = _readable_unit(metric, max(one.bounds[-1] for one in curves.values()))
+    unit, size = _readable_unit(metric, curves.values())
     heading = text.metric_heading(replace(metric, unit=unit))
     title = f"distribution: {text.metric_name(metric.name)}"
     chart = partial(Chart, title, text.shared_label(sweep, points))

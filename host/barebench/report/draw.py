@@ -9,6 +9,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 
@@ -274,9 +275,10 @@ def crossings(
 ) -> None:
     axes = figure.subplots()
     axes.set(xscale="log", xlabel=one_line(axis_labels[0]), ylabel=short(axis_labels[1], 32))
+    keys = {}
     for level in {float(f"{curve.level:.3g}"): curve.level for curve in curves}.values():
         if level > 0:
-            axes.axhline(level, color=INK, lw=0.7, ls="--")
+            keys["to beat"] = axes.axhline(level, color=INK, lw=0.7, ls="--")
     handles = {}
     for curve, style in zip(curves, styles([c.label for c in curves], looks), strict=True):
         at = sorted(curve.dots)
@@ -284,6 +286,7 @@ def crossings(
         if curve.expected_x > 0 and curve.level > 0:
             stem = [curve.expected_x] * 2, [0, curve.level]
             axes.plot(*stem, color=style["color"], lw=0.9, ls=":", marker=6, ms=5, markevery=[1])
+            keys["predicted break-even"] = Line2D([], [], color=INK, lw=0.9, ls=":", marker=6)
     log_ticks(axes.xaxis, *axes.get_xlim())
     value_axis(axes, "y", [0, *(dot.value for curve in curves for dot in curve.dots.values())])
-    _legend(figure, handles, [dot for curve in curves for dot in curve.dots.values()])
+    _legend(figure, handles | keys, [dot for curve in curves for dot in curve.dots.values()])

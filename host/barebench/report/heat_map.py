@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal
 
 import matplotlib
@@ -64,8 +65,9 @@ def _label_colours(bar: Colorbar, values: list[float], scale: Scale) -> None:
 
 def heat_map(figure: Figure, grid: Grid, x_label: str, key: str, scale: Scale) -> None:
     shades = np.ma.masked_invalid(np.array(grid.shades, dtype=float))
-    tallest = max(short(row, 30).count("\n") + 1 for row in grid.rows)
-    figure.set_figheight(1.25 + 0.125 * tallest * min(max(len(grid.rows), 3), MOST_LABELLED_ROWS))
+    lines = [short(row, 30).count("\n") + 1 for row in grid.rows]
+    row_inches = 0.025 + 0.05 * max(map(sum, pairwise([1, *lines])))  # half of two labels
+    figure.set_figheight(1.25 + row_inches * min(max(len(grid.rows), 3), MOST_LABELLED_ROWS))
     axes = figure.subplots()
     values = shades.compressed().tolist()
     norm = _norm(values, scale)

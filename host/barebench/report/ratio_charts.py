@@ -50,6 +50,13 @@ def _ratio_text(ratio: Ratio | None) -> str:
     return text.percent_change(ratio.value).rstrip("%") + ("?" if ratio.interval is None else "")
 
 
+def _shade(ratio: Ratio | None) -> float:
+    """A difference inside the noise gets no colour."""
+    if ratio is None:
+        return math.nan
+    return ratio.value if ratio.interval is None or ratio.differs else 1
+
+
 def _subtitle(baseline: Baseline, points: list[Point]) -> str:
     """A figure in a paper has lost its caption, and must still say what it divides by."""
     return f"{text.shared_label(baseline.sweep, points)}\nbaseline: {baseline}".lstrip()
@@ -70,7 +77,7 @@ def _heat_maps(
         grid = Grid(
             [labels[same[0]] for same in settings],
             [" / ".join(map(text.value_text, column)) for column in columns],
-            [[ratio.value if ratio else math.nan for ratio in row] for row in ratios],
+            [[_shade(ratio) for ratio in row] for row in ratios],
             [[_ratio_text(ratio) for ratio in row] for row in ratios],
             flagged=[
                 (columns.index(point.key(across)), row)

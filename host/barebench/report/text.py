@@ -16,6 +16,7 @@ _METRIC_NAMES = {
     "joules": "energy",
     "watts": "power",
     "mhz": "frequency",
+    "pair_ns": "round trip between processors",
     "cs_mhz": "frequency in sections",
     "cycles_per_nj": "efficiency of sections",
 }

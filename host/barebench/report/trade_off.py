@@ -10,6 +10,7 @@ from barebench.report.plotted import (
     MOST_RAMP_LINES,
     SLOWDOWN,
     by_scenario,
+    legend_of,
     measured_dot,
     with_marks,
 )
@@ -36,7 +37,7 @@ def _values(points: list[Point], name: str) -> list[int]:
 def _chart(sweep: Sweep, points: list[Point]) -> Chart:
     along = _stepped(sweep, points)
     names = varying(points, [name for name in sweep.setting_names if name not in along])
-    curves = []
+    curves, labels = [], {}
     for same in group(points, names).values():
         same.sort(key=lambda point: [int(point.params.get(name, "0")) for name in along])
         spots = [
@@ -44,7 +45,8 @@ def _chart(sweep: Sweep, points: list[Point]) -> Chart:
             for point in same
             if (delay := measured_dot(DELAY, point)) and (cost := measured_dot(COST, point))
         ]
-        curves.append(Curve(text.own_label(same[0].params, names), spots))
+        labels[same[0]] = text.own_label(same[0].params, names)
+        curves.append(Curve(labels[same[0]], spots))
     caption = "Medians; the lower left is best. The cost's axis is linear from -1 to 1."
     for name in along:
         values = _values(points, name)
@@ -57,7 +59,7 @@ def _chart(sweep: Sweep, points: list[Point]) -> Chart:
         text.shared_label(sweep, points),
         with_marks(caption, points),
         partial(draw.curves, axis_labels=(x_label, y_label), drawn=curves[:MOST_RAMP_LINES]),
-        legend={curve.label: curve.label for curve in curves},
+        legend=legend_of(sweep, labels),
     )
 
 
