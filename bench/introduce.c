@@ -76,7 +76,7 @@ void introduce_machine(void)
 
     char description[192];
     snprintf(description, sizeof description,
-             "%s: %s, %u packages, %u cores, %u threads, TSC %s MHz", machine.platform,
+             "%s: %s; packages %u, cores %u, threads %u, TSC %s MHz", machine.platform,
              processor.brand, topology.packages, topology.cores, machine.cpu_count,
              decimal_text(machine.tsc_hz / 100000, 1).text);
     display_machine(description);

@@ -189,11 +189,12 @@ static void sum_up(struct runner *runner)
         shown++;
     }
     char line[128];
-    snprintf(line, sizeof line, "%s on %s: %llu ok, %llu skipped, %llu failed",
+    snprintf(line, sizeof line, "%s on %s: %llu ok, %llu skipped, %llu failed%s",
              runner->stopped ? "Stopped" : "Done", machine.platform,
              (unsigned long long)runner->by_status[STATUS_OK],
              (unsigned long long)runner->by_status[STATUS_SKIPPED],
-             (unsigned long long)runner->by_status[STATUS_FAILED]);
+             (unsigned long long)runner->by_status[STATUS_FAILED],
+             machine.emulated ? ". EMULATED, not hardware" : "");
     display_line(line);
 }
 

@@ -17,7 +17,7 @@ PLAN = (
     "run locks lock=tas,mcs wait=pause threads=2 duration=5ms repeat=2",
     "end",
 )
-DONE = "Done on qemu: 4 ok, 0 skipped, 0 failed"
+DONE = "Done on qemu: 4 ok, 0 skipped, 0 failed. EMULATED"
 CELL_WIDTH, CELL_HEIGHT = 6, 10
 
 
