@@ -335,7 +335,8 @@ static const struct experiment wake_latency = {
     .metrics = metrics,
     .windowed = true,
     .chart_x = "cstate",
-    .chart_metrics = (const char *const[]){"wake_us", "tail_us", NULL},
+    // Not tail_us: its percentile can differ between repeats, so their median would mean nothing.
+    .chart_metrics = (const char *const[]){"wake_us", NULL},
     .longest_us = longest_us,
     .run = run,
 };
