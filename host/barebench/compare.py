@@ -123,7 +123,7 @@ def _charts(pairing: Pairing) -> "Group":
         matches = _shown(pairing, metric, plotted.MOST_ROWS)
         names = varying([match.a for match in matches], sweep.setting_names + sweep.scenario_names)
         dots = {
-            text.label(match.a.params, names) or "default": dot
+            text.own_label(match.a.params, names): dot
             for match in matches
             if (dot := plotted.ratio_dot(match.ratios[metric], bool(match.a.marks + match.b.marks)))
         }

@@ -168,7 +168,12 @@ def test_a_plan_names_its_baseline_as_people_type():
 def test_values_are_compared_and_ordered_by_meaning():
     assert meaning("Uniform(0, 3.7 µs)") == meaning("uniform(0,3700ns)") != meaning("3.7us")
     assert meaning("0x10") == meaning("16")
-    for values in (["none", "P3", "P10"], ["0", "900ns", "3.7us", "1ms"], ["6.25%", "100%"]):
+    for values in (
+        ["none", "P3", "P10"],
+        ["0", "900ns", "3.7us", "1ms"],
+        ["6.25%", "100%"],
+        ["none", "slow", "base", "turbo"],
+    ):
         assert in_order(reversed(values)) == values
     assert assignments("a=x cs=uniform(0, 3us), b=1") == {
         "a": "x",

@@ -8,6 +8,7 @@ from functools import lru_cache
 _NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 _DURATION = re.compile(r"(?<![\w.])(\d+(?:\.\d+)?)(ns|us|ms|s)\b")
 _NUMBER = re.compile(r"(0x[0-9a-f]+|\d+(?:\.\d+)?)")
+_NAMED_PSTATES = ("slow", "base", "turbo")
 _ASSIGNMENT_START = re.compile(r"(?:^|[\s,]+)(\w+)\s*=")
 
 
@@ -25,9 +26,12 @@ def _number(text: str) -> float:
 
 @lru_cache(maxsize=16384)
 def order(value: str) -> tuple[tuple[str, float], ...]:
-    """A sort key that puts `none` first, `P3` before `P10` and `900ns` before `1us`."""
+    """A sort key that puts `none` first, `P3` before `P10`, `900ns` before `1us` and `slow`
+    before `base`."""
     if value in ("", "none"):
         return ()
+    if value in _NAMED_PSTATES:
+        return (("~", _NAMED_PSTATES.index(value)),)
     parts = _NUMBER.split(meaning(value))
     numbers = [_number(part) for part in parts[1::2]]
     return tuple(zip(parts[::2], [*numbers, 0.0], strict=True))
