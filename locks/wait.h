@@ -24,6 +24,7 @@ struct wait_policy {
     bool takes_cstate;
     bool gives_way;      // to other threads on its processor
     bool lists_sleepers; // so wake() must look for them
+    bool interrupted;    // it waits for an interrupt of its processor
     bool timed;          // it reads waiter.began
     bool adapts;         // it needs wait_setup.ways, and enters the waiting state itself
 

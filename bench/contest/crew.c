@@ -90,8 +90,12 @@ static bool check_sharing(const struct crew *crew, struct trial *trial)
     bool sliced = trial_number(trial, "timeslice");
     if (sliced && !threads_are_ours)
         return trial_skip(trial, "the operating system chooses its own time slices");
-    if (crew->threads <= crew->window.cpu_count || !threads_are_ours || sliced ||
-        policy->gives_way || (crew->blocks && policy->busy))
+    if (crew->threads <= crew->window.cpu_count)
+        return true;
+    if (policy->interrupted && !threads_are_ours)
+        return trial_skip(trial, "under an operating system, wait=%s needs a processor per thread",
+                          policy->name);
+    if (!threads_are_ours || sliced || policy->gives_way || (crew->blocks && policy->busy))
         return true;
     return trial_skip(trial,
                       "%u threads on %u processors need a timeslice, or a policy that gives way "

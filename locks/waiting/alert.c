@@ -15,6 +15,7 @@ static const struct wait_policy alert_policy = {
     .help = "Stay busy away from the lock until the waker's IPI runs a handler",
     .relax = RELAX_PAUSE,
     .lists_sleepers = true,
+    .interrupted = true,
     .wait = await_alert,
 };
 

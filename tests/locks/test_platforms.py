@@ -63,6 +63,14 @@ def test_linux_under_the_sanitizers(sanitizer, threads):
     check(records, SPIN | GIVE_WAY, threads)
 
 
+def test_on_linux_alerts_need_a_processor_for_each_thread():
+    line = run_line("alert", "max,2*max", "2ms", locks="ticket")
+    rows = native.rows(native.converse([native.BUILD / "barebench-linux"], line))
+    alone, sharing = sorted(rows, key=lambda row: int(row["threads"]))
+    assert alone["status"] == "ok"
+    assert (sharing["status"], "a processor per thread" in sharing["reason"]) == ("skipped", True)
+
+
 @pytest.mark.parametrize(
     ("dump", "sleeps"),
     [
