@@ -108,7 +108,7 @@ def test_a_stopped_plan_is_finished_only_by_the_same_machine(
 @pytest.mark.full
 def test_the_notes_carry_the_headline_for_precision(tmp_path: Path) -> None:
     run = "run locks lock=tas wait=pause threads=1 duration=100ms repeat=8"
-    image = sticks.make(tmp_path / "stick.iso", f"{run} precision=99% max_repeat=40")
+    image = sticks.make(tmp_path / "stick.iso", f"{run} precision=50% max_repeat=40")
     stop_early(image)
     booted.boot(image)
     results = sticks.results(image)

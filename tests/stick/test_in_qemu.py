@@ -73,16 +73,20 @@ def test_among_other_disks_only_the_file_changes_and_it_agrees_with_serial(
     for name, data in others.items():
         (tmp_path / name).write_bytes(data)
         drives += ["-drive", f"if=none,format=raw,id={name},file={tmp_path / name}"]
+    # With the stick behind the hub, OVMF would boot another image in its place.
+    hub, place = ("b.0", "2.3") if firmware == "bios" else ("a.0", "3")
     wiring = [
-        *("qemu-xhci,id=a", "usb-storage,bus=a.0,drive=first", "ide-hd,drive=sata"),
-        *("nec-usb-xhci,id=b", "usb-storage,bus=b.0,port=1,drive=noise", "usb-hub,bus=b.0,port=2"),
-        *("usb-kbd,bus=b.0,port=2.1", "usb-storage,bus=b.0,port=2.2,drive=hubbed"),
-        f"{STICK},bus=b.0,port=2.3",
+        *("qemu-xhci,id=a", "usb-storage,bus=a.0,port=1,drive=first", "ide-hd,drive=sata"),
+        *("nec-usb-xhci,id=b", "usb-storage,bus=b.0,port=1,drive=noise"),
+        *(f"usb-hub,bus={hub},port=2", f"usb-kbd,bus={hub},port=2.1"),
+        f"usb-storage,bus={hub},port=2.2,drive=hubbed",
+        f"{STICK},bus=b.0,port={place}",
     ]
     before = sticks.outside_the_chunks(image)
     with booted.started(image, *drives, wiring=wiring, firmware=firmware) as guest:
         records = guest.until()
 
+    assert len(native.rows(records)) == sticks.REPEATS + 2, "the firmware booted another image"
     assert not [name for name, data in others.items() if (tmp_path / name).read_bytes() != data]
     assert sticks.outside_the_chunks(image) == before
     sticks.assert_complete(image, sticks.REPEATS + 2)
