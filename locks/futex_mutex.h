@@ -13,13 +13,20 @@ ALWAYS_INLINE uint64_t futex_mutex_try(word_t *word)
     return word_cas(word, MUTEX_FREE, MUTEX_HELD, ACQUIRE);
 }
 
-static OUT_OF_LINE void futex_mutex_block(word_t *word, uint64_t seen, struct waiter *self)
+ALWAYS_INLINE void futex_mutex_wait(word_t *word, uint64_t retry_ticks, struct waiter *self)
+{
+    if (!block(self, word, MUTEX_CONTENDED) && retry_ticks)
+        back_off(self, retry_ticks);
+}
+
+static OUT_OF_LINE void futex_mutex_block(word_t *word, uint64_t seen, uint64_t retry_ticks,
+                                          struct waiter *self)
 {
     if (seen == MUTEX_CONTENDED)
-        block(self, word, MUTEX_CONTENDED);
+        futex_mutex_wait(word, retry_ticks, self);
     // A woken thread cannot know that it was the last, so it leaves the mark.
     while (word_swap(word, MUTEX_CONTENDED, ACQUIRE) != MUTEX_FREE)
-        block(self, word, MUTEX_CONTENDED);
+        futex_mutex_wait(word, retry_ticks, self);
 }
 
 ALWAYS_INLINE void futex_mutex_give(word_t *word, struct waiter *self)

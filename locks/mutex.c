@@ -1,4 +1,7 @@
 // The futex mutex: see futex_mutex.h.
+//
+// Departure: a thread that comes too late to park waits for `retry_after`. Under
+// glibc the failed system call keeps it off the lock's line; here there is none.
 #include "locks/define.h"
 #include "locks/futex_mutex.h"
 
@@ -7,15 +10,28 @@ struct lock {
 };
 
 struct context {
-    char unused;
+    uint64_t retry_ticks;
 };
+
+static const struct tunable tunables[] = {
+    {"retry_after", TUNABLE_TIME, 200, 0, 1000000000,
+     "The delay after the lock changed under a thread that was about to park"},
+    {0},
+};
+
+static bool join(struct lock *lock, struct context *me, const struct lock_setup *setup,
+                 unsigned thread)
+{
+    (void)lock, (void)thread;
+    me->retry_ticks = setup->tunables[0];
+    return true;
+}
 
 ALWAYS_INLINE void acquire(struct lock *lock, struct context *me, struct waiter *self)
 {
-    (void)me;
     uint64_t seen = futex_mutex_try(&lock->word);
     if (unlikely(seen != MUTEX_FREE))
-        futex_mutex_block(&lock->word, seen, self);
+        futex_mutex_block(&lock->word, seen, me->retry_ticks, self);
 }
 
 ALWAYS_INLINE void release(struct lock *lock, struct context *me, struct waiter *self)
@@ -24,4 +40,5 @@ ALWAYS_INLINE void release(struct lock *lock, struct context *me, struct waiter 
     futex_mutex_give(&lock->word, self);
 }
 
-DEFINE_LOCK(.name = "mutex", .help = "Futex mutex, which blocks at once", .blocks = true);
+DEFINE_LOCK(.name = "mutex", .help = "Futex mutex, which blocks at once", .tunables = tunables,
+            .blocks = true, .join = join);

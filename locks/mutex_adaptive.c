@@ -46,7 +46,7 @@ static OUT_OF_LINE void contend(struct lock *lock, int64_t most_tries, struct wa
             seen = futex_mutex_try(&lock->word);
     }
     if (seen != MUTEX_FREE)
-        futex_mutex_block(&lock->word, seen, self);
+        futex_mutex_block(&lock->word, seen, 0, self);
     usual = (int64_t)word_load(&lock->usual_tries, RELAXED);
     word_store(&lock->usual_tries, usual + (tries - usual) / AVERAGE_OVER, RELAXED);
 }

@@ -142,14 +142,14 @@ void wake_waiters(struct waiter *self, const word_t *word, unsigned most)
     sleepers_wake(self->setup->sleepers, word, most);
 }
 
-void block(struct waiter *self, const word_t *word, uint64_t seen)
+bool block(struct waiter *self, const word_t *word, uint64_t seen)
 {
     if (!self->setup->policy->busy || (self->tracked && keep_track(self))) {
         wait_once(self, word, seen, PLACE_UNKNOWN);
-        return;
+        return true;
     }
     self->batch = 0;
-    sleeper_park(self->setup->sleepers, word, seen);
+    return sleeper_park(self->setup->sleepers, word, seen);
 }
 
 void unblock(struct waiter *self, const word_t *word, unsigned most)

@@ -108,9 +108,10 @@ void back_off(struct waiter *self, uint64_t ticks);
 
 // For a lock that sleeps by design, as with a futex. `block` parks the thread
 // while the word is `seen`, or sleeps by the policy if that is a way to sleep;
-// it may return early. After a store, `unblock` wakes at least `most` of the
-// threads blocked on the word, or all that there are.
-void block(struct waiter *self, const word_t *word, uint64_t seen);
+// it may return early, and gives false if the word changed before it could park.
+// After a store, `unblock` wakes at least `most` of the threads blocked on the
+// word, or all that there are.
+bool block(struct waiter *self, const word_t *word, uint64_t seen);
 void unblock(struct waiter *self, const word_t *word, unsigned most);
 
 // Lets another thread on this processor run, if one is ready.

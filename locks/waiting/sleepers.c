@@ -59,12 +59,14 @@ static bool enlist(struct sleepers *table, struct sleeper *sleeper, uint64_t see
     return unchanged;
 }
 
-void sleeper_park(struct sleepers *table, const word_t *word, uint64_t seen)
+bool sleeper_park(struct sleepers *table, const word_t *word, uint64_t seen)
 {
     struct sleeper sleeper = {.word = word, .thread = thread_self(), .asleep = {true}};
-    if (enlist(table, &sleeper, seen))
-        while (word_load(&sleeper.asleep, ACQUIRE))
-            thread_park();
+    if (!enlist(table, &sleeper, seen))
+        return false;
+    while (word_load(&sleeper.asleep, ACQUIRE))
+        thread_park();
+    return true;
 }
 
 void sleeper_sleep_in(struct sleepers *table, struct idle_method method, const word_t *word,

@@ -16,7 +16,8 @@ struct sleepers {
 
 // Unless the word has left `seen`, these wait for a sleepers_wake on it: the
 // first as a parked thread, the second in a C-state that an IPI ends.
-void sleeper_park(struct sleepers *table, const word_t *word, uint64_t seen);
+// sleeper_park gives false if it did not wait.
+bool sleeper_park(struct sleepers *table, const word_t *word, uint64_t seen);
 void sleeper_sleep_in(struct sleepers *table, struct idle_method method, const word_t *word,
                       uint64_t seen);
 

@@ -35,8 +35,8 @@ PLANTS = {
     "woken-thread-drops-the-mark": (
         "mutex",
         "futex_mutex.h",
-        "block(self, word, MUTEX_CONTENDED);\n}",
-        "{ block(self, word, MUTEX_CONTENDED); if (!futex_mutex_try(word)) return; }}",
+        "futex_mutex_wait(word, retry_ticks, self);\n}",
+        "{ futex_mutex_wait(word, retry_ticks, self); if (!futex_mutex_try(word)) return; }}",
         LOST,
     ),
     "never-marks": (

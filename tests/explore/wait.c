@@ -62,12 +62,14 @@ void back_off(struct waiter *self, uint64_t ticks)
     clock_ticks += ticks;
 }
 
-void block(struct waiter *self, const word_t *word, uint64_t seen)
+bool block(struct waiter *self, const word_t *word, uint64_t seen)
 {
     (void)self;
     schedule_step();
-    if (observe(word->value == seen))
+    bool unchanged = observe(word->value == seen);
+    if (unchanged)
         schedule_wait(BLOCKED, word, seen);
+    return unchanged;
 }
 
 // Which ones it wakes is a choice too.

@@ -39,6 +39,13 @@ def test_fairness_in_the_long_run_comes_from_the_tunable(lock, tunable):
     assert fairness["1000000000"] < 0.6
 
 
+def test_a_mutex_that_came_too_late_to_park_stays_away():
+    ops = measure(
+        "lock=mutex retry_after=0,20us threads=2 placement=cores duration=1ms", "ops", "retry_after"
+    )
+    assert ops["20us"] > ops["0"]
+
+
 def test_readers_share_only_a_reader_writer_lock():
     settings = "threads=8 reads=100% cs=5us duration=1ms"
     ops = measure(f"lock=ticket,rw-central,rw-phase-fair {settings}", "ops")
