@@ -11,6 +11,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 VENV := .venv
 JOBS ?= $(shell nproc)
 BUILD_MAKE := $(MAKE) -j$(JOBS) -f mk/build.mk
+PYTEST := $(VENV)/bin/pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile
 
 .PHONY: all setup run test test-full test-build lint format bench fuzz clean
 
@@ -41,10 +42,10 @@ lint: test-build
 	$(VENV)/bin/mypy
 
 test: lint
-	$(VENV)/bin/pytest -m 'not full'
+	$(PYTEST) -m 'not full'
 
 test-full: lint
-	$(VENV)/bin/pytest
+	$(PYTEST)
 
 format: test-build
 	@$(BUILD_MAKE) format
