@@ -5,6 +5,7 @@ from statistics import geometric_mean, median
 
 import native
 
+PROGRAM = native.BUILD / "speed" / "barebench-linux"
 PEER_OF = {"tas": "fas", "ticket": "ticket", "anderson": "anderson", "mcs": "mcs", "clh": "clh"}
 SECTIONS = {"100ns": (100, 0.05), "3.7us": (3700, 0.02)}
 WINDOWS = "duration=10ms repeat={repeat} placement=cores"
@@ -20,6 +21,7 @@ class Times:
                 raise SystemExit(f"a benchmark point failed: {row['reason']}")
             if row["status"] == "ok":
                 name = row.get("lock") or f"{row['peer']}#{row['copy']}"
+                name = "eager mutex" if row.get("retry_after") == "0" else name
                 point = (name, int(row["threads"]), row.get("cs", "0"))
                 self.by_point[point][row["rep"]] = 1e9 / row["ops_per_s"]
 
@@ -57,6 +59,16 @@ def print_locks(times, threads):
     if threads == 1:
         print(f"  The worst of them: {judged(max(ratios), 1.10)}")
     print(f"  mutex over glibc's: {judged(mutex, 1.03)}")
+    if threads > 1:
+        eager = times.ratio(("eager mutex", threads), ("glibc#1", threads))
+        print(f"  The same with retry_after = 0: {eager:.3f}")
+
+
+def error_in_time(cs, nominal_ns, starts=41):
+    """Just after a calibration, since the clock wanders, and in windows that few ticks hit."""
+    line = f"run locks lock=none cs={cs} threads=1 duration=200us repeat=21"
+    found = [Times(native.converse([PROGRAM], line)).ns("none", 1, cs) for _ in range(starts)]
+    return median(abs(ns / nominal_ns - 1) for ns in found)
 
 
 def print_sections(times, machine):
@@ -67,8 +79,9 @@ def print_sections(times, machine):
         error = times.ratio(("none", 1, cs), ("clock#1", 1)) / cycles - 1
         print(f"  cs = {cs}: error in cycles {judged(abs(error), limit)}")
         if machine["work_source"] == "measured":
-            error = times.ns("none", 1, cs) / nominal_ns - 1
-            print(f"  cs = {cs}: error in time {judged(abs(error), limit)}")
+            print(f"  cs = {cs}: error in time {judged(error_in_time(cs, nominal_ns), limit)}")
+            drift = times.ns("none", 1, cs) / nominal_ns - 1
+            print(f"  cs = {cs}: off by {drift:+.3f} over the whole run, with drift and ticks")
         added_ns = times.ns("tas", 1, cs) - times.ns("tas", 1)
         print(f"  cs = {cs}: adds {added_ns:.1f} ns to an uncontended tas")
 
@@ -76,9 +89,10 @@ def print_sections(times, machine):
 def main(repeat=201):
     windows = WINDOWS.format(repeat=repeat)
     records = native.converse(
-        [native.BUILD / "speed" / "barebench-linux"],
+        [PROGRAM],
         "plan",
         f"run locks lock={','.join(PEER_OF)},mutex threads=1,2 {windows}",
+        f"run locks lock=mutex retry_after=0 threads=2 {windows}",
         f"run peers peer={','.join(PEER_OF.values())},glibc copy=1,2 threads=1,2 {windows}",
         f"run locks lock=none,tas cs=0,{','.join(SECTIONS)} threads=1 {windows}",
         f"run peers peer=clock threads=1 {windows}",
