@@ -1,5 +1,6 @@
 #include "bench/contest/crew.h"
 
+#include "bench/audited_pass.h"
 #include "bench/contest/waiting.h"
 #include "bench/sets/set.h"
 #include "bench/work.h"
@@ -177,6 +178,12 @@ bool crew_pass(struct crew *crew, crew_loop *loop, uint64_t duration_ns)
 {
     crew->loop = loop;
     return crew->window.trial->status == STATUS_OK && window_pass(&crew->window, load, duration_ns);
+}
+
+bool crew_profile_pass(struct crew *crew, crew_loop *loop)
+{
+    crew->loop = loop;
+    return crew->window.trial->status == STATUS_OK && audited_pass(&crew->window, load);
 }
 
 uint64_t crew_ops(const struct crew *crew)

@@ -206,8 +206,7 @@ static void report_latency(struct trial *trial, const char *what, const struct h
 void profile_latencies(struct contest *contest)
 {
     struct trial *trial = contest->crew.window.trial;
-    if (!start_profiles(contest, true) ||
-        !crew_pass(&contest->crew, observed_spell, trial_number(trial, "duration")) ||
+    if (!start_profiles(contest, true) || !crew_profile_pass(&contest->crew, observed_spell) ||
         !contest_check_exclusion(contest))
         return;
     const struct profile *sum = sum_profiles(contest);

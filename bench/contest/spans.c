@@ -51,7 +51,7 @@ void spans_profile(struct crew *crew, crew_loop *loop)
     uint64_t before = all_ops(crew);
     crew->waiting_tallies = waiting;
     crew->holding_tallies = holding;
-    crew_pass(crew, loop, trial_number(trial, "duration"));
+    crew_profile_pass(crew, loop);
     crew->waiting_tallies = crew->holding_tallies = NULL;
     double ops = (double)(all_ops(crew) - before);
     report(crew, waiting, ops, "wait_ns", "wait_mhz", "wait_events");

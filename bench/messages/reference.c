@@ -1,7 +1,6 @@
 #include "bench/messages/reference.h"
 
-#include "drivers/cpu/smi.h"
-#include "platform/cpus.h"
+#include "bench/audited_pass.h"
 
 // A change of clock is a finding once it is beyond the counters' noise, and this
 // share of the slowdown.
@@ -20,17 +19,10 @@ static void run_in_window(void *argument, const struct spell *spell)
 static void run_in_pass(void *argument, const struct spell *spell)
 {
     struct reference *reference = argument;
-    uint64_t interrupts_before = 0, interrupts = 0;
-    bool counted = cpu_interrupts(&interrupts_before);
-    uint32_t smis = smi_count();
     struct cycle_counts start = frequency_read();
     reference->load(reference->argument, spell);
-    if (!spell->worker) {
+    if (!spell->worker)
         frequency_add_since(&reference->in_pass, start);
-        reference->smis = smi_count() - smis;
-    }
-    if (counted && cpu_interrupts(&interrupts))
-        word_add(&reference->interrupts, interrupts - interrupts_before, RELAXED);
 }
 
 void reference_attach(struct reference *reference, struct window *window)
@@ -42,26 +34,10 @@ void reference_attach(struct reference *reference, struct window *window)
     window->argument = reference;
 }
 
-// A count that the window could not make stays empty.
-static void add_disturbances(struct trial *trial, const char *name, uint64_t count, enum flag flag)
-{
-    double in_window = trial_metric(trial, name);
-    if (!count || __builtin_isnan(in_window))
-        return;
-    trial_set_count(trial, name, (uint64_t)in_window + count);
-    trial_flag(trial, flag);
-}
-
 bool reference_pass(struct reference *reference, load_function *load)
 {
-    struct trial *trial = reference->window->trial;
     reference->load = load;
-    if (!window_pass(reference->window, run_in_pass, trial_number(trial, "duration")))
-        return false;
-    add_disturbances(trial, "smis", reference->smis, FLAG_SMI);
-    add_disturbances(trial, "interrupts", word_load(&reference->interrupts, RELAXED),
-                     FLAG_INTERRUPT);
-    return true;
+    return audited_pass(reference->window, run_in_pass);
 }
 
 static double percent_slower(double rate, double reference_rate)

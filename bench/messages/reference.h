@@ -1,10 +1,8 @@
 // A slowdown is the rate of work in a reference pass over that in the window.
-// No instrument sees such a pass, so this audits it.
 #pragma once
 
 #include "bench/window.h"
 #include "drivers/cpu/frequency.h"
-#include "platform/ops.h"
 
 // clang-format off
 #define SLOWDOWN_METRICS(what) \
@@ -18,15 +16,12 @@ struct reference {
     load_function *load;
     void *argument;
     struct cycle_counts in_window, in_pass; // the first worker's
-    uint32_t smis;
-    word_t interrupts;
 };
 
 // Before window_measure, on a zeroed reference: stands between the window and its load.
 void reference_attach(struct reference *reference, struct window *window);
 
-// After it: runs `load` for the point's `duration`. What disturbs that pass is
-// added to the row's counts and flags. False if the trial has failed.
+// After it: runs `load` as an audited_pass. False if the trial has failed.
 bool reference_pass(struct reference *reference, load_function *load);
 
 // Sets SLOWDOWN_METRICS from the two rates of work.

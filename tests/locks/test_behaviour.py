@@ -46,6 +46,14 @@ def test_a_mutex_that_came_too_late_to_park_stays_away():
     assert ops["20us"] > ops["0"]
 
 
+@pytest.mark.parametrize(("kind", "workers"), [("smi", 1), ("interrupt", 2)])
+def test_what_disturbs_the_profile_is_counted(kind, workers):
+    line = "run locks lock=mcs threads=2 cs=5us duration=10ms profile=off,on repeat=1"
+    rows = model_rows("haswell-2s", line, **{f"{kind}_every_ns": 1e6})
+    counts = {row["profile"]: row[f"{kind}s"] / workers for row in rows}
+    assert counts == pytest.approx({"off": 10, "on": 30}, abs=3)
+
+
 def test_readers_share_only_a_reader_writer_lock():
     settings = "threads=8 reads=100% cs=5us duration=1ms"
     ops = measure(f"lock=ticket,rw-central,rw-phase-fair {settings}", "ops")

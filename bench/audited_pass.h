@@ -1,0 +1,8 @@
+// A pass after the window whose own numbers go into the row. No instrument sees it.
+#pragma once
+
+#include "bench/window.h"
+
+// As window_pass, for the point's `duration`. The SMIs and interrupts that
+// disturb it are added to the row's counts and flags.
+bool audited_pass(struct window *window, load_function *load);
