@@ -183,7 +183,7 @@ bool crew_pass(struct crew *crew, crew_loop *loop, uint64_t duration_ns)
 bool crew_profile_pass(struct crew *crew, crew_loop *loop)
 {
     crew->loop = loop;
-    return crew->window.trial->status == STATUS_OK && audited_pass(&crew->window, load);
+    return crew->window.trial->status == STATUS_OK && audited_pass(&crew->window, load, true);
 }
 
 uint64_t crew_ops(const struct crew *crew)

@@ -202,15 +202,15 @@ bool smi_all_injected(const struct trial *trial)
 }
 
 static const struct metric metrics[] = {
-    {"smis_injected", METRIC_COUNT, "", "Real SMIs that smi=real raised in the window"},
-    {"stalls_injected", METRIC_COUNT, "", "Stalls that smi=synthetic made in the window"},
+    {"smis_injected", METRIC_COUNT, "", "Real SMIs that smi=real raised"},
+    {"stalls_injected", METRIC_COUNT, "", "Stalls that smi=synthetic made"},
     {"injected_s", METRIC_REAL, "s", "The time that those took on the first worker"},
     {"injected_mean_us", METRIC_REAL, "us", "Their mean length"},
     {0},
 };
 
 // Inside the count of disturbances, so that it sees every one.
-static const struct instrument smi_generator = {
+const struct instrument smi_generator = {
     .rank = RANK_DISTURBANCES + 1,
     .params = smi_params,
     .metrics = metrics,

@@ -37,7 +37,7 @@ void reference_attach(struct reference *reference, struct window *window)
 bool reference_pass(struct reference *reference, load_function *load)
 {
     reference->load = load;
-    return audited_pass(reference->window, run_in_pass);
+    return audited_pass(reference->window, run_in_pass, false);
 }
 
 static double percent_slower(double rate, double reference_rate)

@@ -54,6 +54,16 @@ def test_what_disturbs_the_profile_is_counted(kind, workers):
     assert counts == pytest.approx({"off": 10, "on": 30}, abs=3)
 
 
+@pytest.mark.parametrize(("kind", "count"), [("real", "smis"), ("synthetic", "stalls")])
+def test_the_profile_meets_the_injected_smis_too(kind, count):
+    smis = f"smi={kind} smi_gap=10ms smi_length=300us"
+    line = f"run locks lock=mcs threads=2 cs=5us duration=30ms profile=on sample_every=1 {smis}"
+    (row,) = model_rows("haswell-2s", f"{line} repeat=1", smi_ns=300e3)
+    assert row[f"{count}_injected"] == 3 * 3
+    assert row["smis"] == row.get("smis_injected", 0)
+    assert row["acquire_max_ns"] == pytest.approx(305e3, rel=0.03)
+
+
 def test_readers_share_only_a_reader_writer_lock():
     settings = "threads=8 reads=100% cs=5us duration=1ms"
     ops = measure(f"lock=ticket,rw-central,rw-phase-fair {settings}", "ops")
