@@ -110,7 +110,7 @@ def test_the_avx_plan_has_a_point_for_every_published_figure(barebench, tmp_path
     assert done.status == 0, done.err
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     published = page.partition("Beside the published figures")[2].partition("</table>")[0]
-    assert published.count("Core i9-7940X") >= 15
+    assert published.count("i9-7940X") >= 15
     assert "24.59 µs" in published
     assert ">31.0 µs" in published
     assert "not run" not in published
