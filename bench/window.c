@@ -33,6 +33,7 @@ struct team {
     uint64_t warm_up_ns, duration_ns;
     unsigned slices;
     bool instrumented;
+    unsigned pass;     // its kind, if it is an audited one
     unsigned *members; // the workers, then the observers
     unsigned member_count;
     uint64_t ticks;
@@ -82,18 +83,31 @@ bool window_irreversible(const struct trial *trial)
     return false;
 }
 
+static bool has_instrument(const struct team *team, size_t index)
+{
+    return team->instrumented || instrument_at(index)->passes & team->pass;
+}
+
 static void open_instruments(const struct team *team, bool slow)
 {
-    for (size_t i = 0; team->instrumented && i < LIST_SIZE(instruments); i++)
-        if (instrument_at(i)->open && instrument_at(i)->slow == slow)
+    for (size_t i = 0; i < LIST_SIZE(instruments); i++)
+        if (has_instrument(team, i) && instrument_at(i)->open && instrument_at(i)->slow == slow)
             instrument_at(i)->open(team->window, cpu_index());
 }
 
 static void close_instruments(const struct team *team, bool slow)
 {
-    for (size_t i = LIST_SIZE(instruments); team->instrumented && i-- > 0;)
-        if (instrument_at(i)->close && instrument_at(i)->slow == slow)
+    for (size_t i = LIST_SIZE(instruments); i-- > 0;)
+        if (has_instrument(team, i) && instrument_at(i)->close && instrument_at(i)->slow == slow)
             instrument_at(i)->close(team->window, cpu_index());
+}
+
+static bool report_instruments(const struct team *team)
+{
+    for (size_t i = 0; i < LIST_SIZE(instruments); i++)
+        if (has_instrument(team, i) && instrument_at(i)->report)
+            instrument_at(i)->report(team->window);
+    return team->window->trial->status == STATUS_OK;
 }
 
 static void spin_until(const word_t *counter, uint64_t count)
@@ -239,16 +253,20 @@ bool window_measure(struct window *window)
         return false;
     window->seconds = seconds_from_ticks(team.ticks);
     trial_set(window->trial, "seconds", window->seconds);
-    for (size_t i = 0; i < LIST_SIZE(instruments); i++)
-        if (instrument_at(i)->report)
-            instrument_at(i)->report(window);
-    return window->trial->status == STATUS_OK;
+    return report_instruments(&team);
 }
 
 bool window_pass(struct window *window, load_function *load, uint64_t duration_ns)
 {
     struct team team = {.window = window, .load = load, .duration_ns = duration_ns};
     return run_team(&team);
+}
+
+bool window_audited_pass(struct window *window, load_function *load, enum pass pass)
+{
+    uint64_t duration_ns = trial_number(window->trial, "duration");
+    struct team team = {.window = window, .load = load, .duration_ns = duration_ns, .pass = pass};
+    return run_team(&team) && report_instruments(&team);
 }
 
 void window_finish(struct window *window)

@@ -12,7 +12,7 @@
 struct spell {
     unsigned worker;   // its index in window.cpus
     uint64_t deadline; // on this processor's TSC
-    bool measured;     // false in the warm-up, and in a window_pass
+    bool measured;     // false in the warm-up, and in a pass
 };
 
 typedef void load_function(void *argument, const struct spell *spell);
@@ -42,6 +42,13 @@ bool window_measure(struct window *window);
 
 // Runs another load on the workers for a time, in the same states, with no instruments.
 bool window_pass(struct window *window, load_function *load, uint64_t duration_ns);
+
+// Passes after the window whose own numbers go into the row.
+enum pass { PASS_PROFILE = 1, PASS_REFERENCE = 2 };
+
+// As window_pass, for the point's `duration`, with the instruments that name
+// this kind of pass. Their metrics become totals of the window and its passes.
+bool window_audited_pass(struct window *window, load_function *load, enum pass pass);
 
 // Ends what window_prepare began, however far that came.
 void window_finish(struct window *window);
@@ -73,6 +80,8 @@ struct instrument {
     // Set if they take long. They then run while every worker stands ready:
     // before any quick `open`, and after the last worker has stopped.
     bool slow;
+    // The kinds of pass in which it opens, closes and reports as well, on the workers alone.
+    unsigned passes;
 
     // On processor 0, after the last slice: sets metrics and flags.
     void (*report)(struct window *window);

@@ -1,6 +1,5 @@
 #include "bench/contest/crew.h"
 
-#include "bench/audited_pass.h"
 #include "bench/contest/waiting.h"
 #include "bench/sets/set.h"
 #include "bench/work.h"
@@ -183,7 +182,8 @@ bool crew_pass(struct crew *crew, crew_loop *loop, uint64_t duration_ns)
 bool crew_profile_pass(struct crew *crew, crew_loop *loop)
 {
     crew->loop = loop;
-    return crew->window.trial->status == STATUS_OK && audited_pass(&crew->window, load, true);
+    return crew->window.trial->status == STATUS_OK &&
+           window_audited_pass(&crew->window, load, PASS_PROFILE);
 }
 
 uint64_t crew_ops(const struct crew *crew)

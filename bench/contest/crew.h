@@ -77,7 +77,7 @@ bool crew_start(struct crew *crew, struct trial *trial);
 // Runs another loop for a time, after the window. False if the trial has failed.
 bool crew_pass(struct crew *crew, crew_loop *loop, uint64_t duration_ns);
 
-// The same as an audited_pass, under the point's own SMIs or stalls.
+// The same as a window_audited_pass, under the point's own SMIs or stalls.
 bool crew_profile_pass(struct crew *crew, crew_loop *loop);
 
 // Sets the metrics of CREW_METRICS, all but wait_mhz. `ops` are those that

@@ -72,6 +72,7 @@ static const struct instrument disturbances = {
     .prepare = prepare,
     .open = open_slice,
     .close = close_slice,
+    .passes = PASS_PROFILE | PASS_REFERENCE,
     .report = report,
 };
 REGISTER(instruments, disturbances);

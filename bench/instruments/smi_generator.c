@@ -210,13 +210,14 @@ static const struct metric metrics[] = {
 };
 
 // Inside the count of disturbances, so that it sees every one.
-const struct instrument smi_generator = {
+static const struct instrument smi_generator = {
     .rank = RANK_DISTURBANCES + 1,
     .params = smi_params,
     .metrics = metrics,
     .prepare = prepare,
     .open = open_slice,
     .close = close_slice,
+    .passes = PASS_PROFILE,
     .report = report,
     .finish = finish,
 };

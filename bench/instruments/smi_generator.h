@@ -3,11 +3,7 @@
 
 #include "bench/histogram.h"
 #include "bench/instruments/smi_rules.h"
-#include "bench/window.h"
 #include "platform/ops.h"
-
-// Opening and closing it around a later pass disturbs that too, and each report gives the totals.
-extern const struct instrument smi_generator;
 
 // One is added just before each real SMI, and one just after it.
 const word_t *smi_progress(void);

@@ -1,7 +1,5 @@
 #include "bench/messages/reference.h"
 
-#include "bench/audited_pass.h"
-
 // A change of clock is a finding once it is beyond the counters' noise, and this
 // share of the slowdown.
 #define CLOCK_NOISE_PERCENT 0.1
@@ -37,7 +35,7 @@ void reference_attach(struct reference *reference, struct window *window)
 bool reference_pass(struct reference *reference, load_function *load)
 {
     reference->load = load;
-    return audited_pass(reference->window, run_in_pass, false);
+    return window_audited_pass(reference->window, run_in_pass, PASS_REFERENCE);
 }
 
 static double percent_slower(double rate, double reference_rate)

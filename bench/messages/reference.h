@@ -21,7 +21,7 @@ struct reference {
 // Before window_measure, on a zeroed reference: stands between the window and its load.
 void reference_attach(struct reference *reference, struct window *window);
 
-// After it: runs `load` as an audited_pass. False if the trial has failed.
+// After it: runs `load` as a window_audited_pass. False if the trial has failed.
 bool reference_pass(struct reference *reference, load_function *load);
 
 // Sets SLOWDOWN_METRICS from the two rates of work.
