@@ -1,5 +1,6 @@
 #include "bench/window.h"
 
+#include "drivers/cpu/topology.h"
 #include "platform/cpus.h"
 #include "platform/machine.h"
 
@@ -223,6 +224,14 @@ static bool run_team(struct team *team)
         (team->warm_up_ns + team->duration_ns) / 1000 + (team->slices + 1) * window->overrun_us;
     return trial_run_on(window->trial, team->members, team->member_count, take_part, team,
                         expected_us);
+}
+
+unsigned window_workers_on(const struct window *window, unsigned core)
+{
+    unsigned count = 0;
+    for (unsigned i = 0; i < window->cpu_count; i++)
+        count += topology.cpus[window->cpus[i]].core == core;
+    return count;
 }
 
 bool window_prepare(struct window *window)

@@ -34,6 +34,9 @@ struct window {
     double seconds;  // the measured time, all slices together
 };
 
+// How many of the workers are threads of that core.
+unsigned window_workers_on(const struct window *window, unsigned core);
+
 // Puts the machine in the point's states. False if the trial was skipped or failed.
 bool window_prepare(struct window *window);
 

@@ -46,10 +46,9 @@ bool vector_check(struct trial *trial, struct vector_code code)
 
 bool workers_share_a_core(const struct window *window)
 {
-    for (unsigned one = 0; one < window->cpu_count; one++)
-        for (unsigned other = 0; other < one; other++)
-            if (topology.cpus[window->cpus[one]].core == topology.cpus[window->cpus[other]].core)
-                return true;
+    for (unsigned i = 0; i < window->cpu_count; i++)
+        if (window_workers_on(window, topology.cpus[window->cpus[i]].core) > 1)
+            return true;
     return false;
 }
 

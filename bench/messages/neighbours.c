@@ -15,14 +15,6 @@ static unsigned *widen(struct window *window, unsigned more)
     return cpus;
 }
 
-static unsigned workers_on(const struct window *window, unsigned core)
-{
-    unsigned count = 0;
-    for (unsigned i = 0; i < window->cpu_count; i++)
-        count += topology.cpus[window->cpus[i]].core == core;
-    return count;
-}
-
 bool neighbours_add_siblings(struct window *window, unsigned count)
 {
     unsigned *cpus = widen(window, count);
@@ -33,7 +25,7 @@ bool neighbours_add_siblings(struct window *window, unsigned count)
             sibling++;
         if (sibling == machine.cpu_count)
             return trial_skip(window->trial, "processor %u has no SMT sibling", cpus[i]);
-        if (workers_on(window, core) > 1)
+        if (window_workers_on(window, core) > 1)
             return trial_skip(window->trial, "the placement uses processor %u's SMT sibling",
                               cpus[i]);
         cpus[window->cpu_count++] = sibling;
@@ -47,7 +39,7 @@ bool neighbours_add_core(struct window *window)
     for (unsigned anywhere = 0; cpus && anywhere < 2; anywhere++) {
         for (unsigned cpu = 0; cpu < machine.cpu_count; cpu++) {
             const struct cpu_place *place = &topology.cpus[cpu];
-            if (!workers_on(window, place->core) &&
+            if (!window_workers_on(window, place->core) &&
                 (anywhere || place->package == topology.cpus[cpus[0]].package)) {
                 cpus[window->cpu_count++] = cpu;
                 return true;
