@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "bench/crc32.h"
+#include "drivers/board/x86.h"
 
 #define HEADER_BYTES 4096
 #define CHUNK_ALIGNMENT 512
@@ -12,11 +13,6 @@
 #define GAP_MAX (UINT64_C(1024) * 1024)
 
 _Static_assert(sizeof(struct chunk_header) == 80, "the format is fixed");
-
-static uint64_t round_up(uint64_t bytes, uint64_t unit)
-{
-    return (bytes + unit - 1) / unit * unit;
-}
 
 // The header names the image, and the place and size that the image gave the file.
 static bool has_our_header(struct extent extent, void *context)
@@ -78,15 +74,15 @@ bool results_file_scan(struct results_file *file, void (*recall)(const struct st
             recall(&header.note);
         file->last_at = at;
         file->last_crc = header.crc;
-        at += round_up(sizeof header + header.text_bytes, CHUNK_ALIGNMENT);
-        file->used = round_up(at, file->disk->sector_bytes);
+        at += align_up(sizeof header + header.text_bytes, CHUNK_ALIGNMENT);
+        file->used = align_up(at, file->disk->sector_bytes);
     }
     return true;
 }
 
 static size_t padded_bytes(const struct results_file *file, const struct chunk *chunk)
 {
-    return round_up(sizeof chunk->header + chunk->header.text_bytes, file->disk->sector_bytes);
+    return align_up(sizeof chunk->header + chunk->header.text_bytes, file->disk->sector_bytes);
 }
 
 bool results_file_has_room(const struct results_file *file, const struct chunk *chunk)

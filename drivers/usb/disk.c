@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "drivers/board/x86.h"
+
 enum {
     TEST_UNIT_READY = 0x00,
     REQUEST_SENSE = 0x03,
@@ -146,7 +148,7 @@ bool disk_read(struct disk *disk, uint64_t offset, void *to, size_t bytes)
     for (size_t done = 0; done < bytes;) {
         size_t skipped = (offset + done) % disk->sector_bytes;
         size_t part = MIN(bytes - done, BULK_DATA_MAX - skipped);
-        size_t whole = (skipped + part + disk->sector_bytes - 1) & -disk->sector_bytes;
+        size_t whole = align_up(skipped + part, disk->sector_bytes);
         if (!insist(disk, block_command(disk, PIPE_IN, offset + done - skipped, whole)))
             return false;
         memcpy((char *)to + done, buffer(disk) + skipped, part);

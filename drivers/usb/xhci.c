@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "drivers/board/x86.h"
 #include "platform/memory.h"
 
 enum { CAPLENGTH = 0, HCSPARAMS1 = 4, HCSPARAMS2 = 8, HCCPARAMS1 = 16, DBOFF = 20, RTSOFF = 24 };
@@ -192,7 +193,7 @@ static bool reset(struct xhci *xhci)
 
 static void *aligned(void *memory, uint64_t alignment)
 {
-    return (char *)memory + (-(uint64_t)memory & (alignment - 1));
+    return (void *)align_up((uint64_t)memory, alignment);
 }
 
 static bool can_reach(struct xhci *xhci, const void *memory, size_t bytes)
