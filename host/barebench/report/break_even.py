@@ -4,7 +4,7 @@ import math
 
 from barebench.report import text
 from barebench.report.table import UNMEASURED, Cell, Table
-from barebench.report.trust import doubts
+from barebench.report.trust import flagged_notes
 from barebench.stats.crossing import Curve, curves, has_level
 from barebench.stats.points import Sweep
 
@@ -16,8 +16,7 @@ def _length(us: float) -> str:
 def measured_cell(curve: Curve) -> Cell:
     if math.isnan(curve.measured_us):
         return UNMEASURED
-    marks = sorted({mark for point in curve.points.values() for mark in doubts(point)})
-    notes = (f"flagged {', '.join(marks)}",) if marks else ()
+    notes = flagged_notes(curve.points.values())
     words = _length(curve.measured_us) if math.isfinite(curve.measured_us) else ""
     if curve.measured_us == 0:
         words = f"below {_length(min(curve.points))}"

@@ -4,7 +4,7 @@ from collections import Counter
 
 from barebench.report import text
 from barebench.report.table import UNMEASURED, Cell, Table
-from barebench.report.trust import doubts
+from barebench.report.trust import flagged_notes
 from barebench.stats.baseline import Baseline
 from barebench.stats.intervals import LEAST_REPEATS
 from barebench.stats.points import Key, Point, Sweep
@@ -40,8 +40,8 @@ def _pick_cell(sweep: Sweep, pick: Pick | None, labels: dict[Point, str], *extra
     # A lock that starves some of its threads is often the fastest.
     if unfair := pick.point.median("fairness") < LEAST_FAIRNESS:
         notes.append(f"unfair: Jain's index is {pick.point.median('fairness'):.2f}")
-    if doubts(pick.point):
-        notes.append(f"flagged {', '.join(doubts(pick.point))}")
+    flagged = flagged_notes([pick.point])
+    notes += flagged
 
     estimate = pick.point.estimate(pick.metric)
     assert estimate is not None
@@ -50,7 +50,7 @@ def _pick_cell(sweep: Sweep, pick: Pick | None, labels: dict[Point, str], *extra
         labels[pick.point],
         aside=f"{amount} {text.margin(estimate)}".rstrip(),
         notes=tuple(notes),
-        tone="warn" if doubts(pick.point) or unfair else "good" if pick.stands_out else "",
+        tone="warn" if flagged or unfair else "good" if pick.stands_out else "",
     )
 
 

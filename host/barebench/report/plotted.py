@@ -7,7 +7,7 @@ from barebench.report import palette, text
 from barebench.report.draw import Dot, Series
 from barebench.report.findings import FULL_ENOUGH
 from barebench.report.heat_map import MOST_LABELLED_ROWS
-from barebench.report.trust import doubts
+from barebench.report.trust import doubts, flagged_notes
 from barebench.results import Metric
 from barebench.stats.intervals import LEAST_REPEATS, Ratio
 from barebench.stats.points import MACHINE, Point, Sweep, group, samples, varying
@@ -53,8 +53,7 @@ def top_note(count: int) -> str:
 
 
 def flags_note(points: Sequence[Point]) -> str:
-    marks = sorted({mark for point in points for mark in doubts(point)})
-    return f" Hollow: flagged {', '.join(marks)}." if marks else ""
+    return "".join(f" Hollow: {note}." for note in flagged_notes(points))
 
 
 def with_marks(start: str, points: Sequence[Point]) -> str:

@@ -9,7 +9,7 @@ from barebench.report import text
 from barebench.report.break_even import measured_cell
 from barebench.report.details import metric_cell, ratio_cell
 from barebench.report.table import UNMEASURED, Cell, Table
-from barebench.report.trust import doubts
+from barebench.report.trust import flagged_notes
 from barebench.stats.baseline import Baseline
 from barebench.stats.crossing import curves
 from barebench.stats.intervals import Ratio
@@ -165,8 +165,7 @@ def _measured(figure: PublishedFigure, baseline: Baseline, point: Point) -> Cell
     else:
         cell = UNMEASURED
     if cell.value is not None:
-        notes = (f"flagged {', '.join(doubts(point))}",) if doubts(point) else ()
-        return Cell(cell.text, cell.value, cell.aside, notes, cell.tone)
+        return Cell(cell.text, cell.value, cell.aside, flagged_notes([point]), cell.tone)
 
     base = baseline.of(point)
     if not_ok := point.not_ok + (base.not_ok if base else []):

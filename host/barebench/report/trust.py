@@ -1,14 +1,15 @@
 """How far the numbers can be trusted, and what is needed to get them again."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from barebench.report import text
 from barebench.report.table import Cell, Table, Tone, count_cell
-from barebench.results import Boot, Results, Row
+from barebench.results import Boot, Results
 from barebench.stats.boots import boot_shifts
 from barebench.stats.intervals import LEAST_REPEATS
-from barebench.stats.points import Point, Sweep, machine_name, machines, samples
+from barebench.stats.points import Point, Sweep, machine_name, machines, only_injected, samples
 from barebench.text import counted
 
 EMULATORS = frozenset({"qemu", "bochs"})
@@ -95,24 +96,24 @@ def _selftest(results: Results) -> Check:
     )
 
 
-def _only_injected(row: Row) -> bool:
-    """Whether the row's SMIs were all the plan's own."""
-    found, injected = samples([row], "smis"), samples([row], "smis_injected")
-    return bool(found and injected) and found[0] <= injected[0]
-
-
 def doubts(point: Point) -> list[str]:
     """A point's marks, less that of the SMIs which the plan asked for."""
     marks = point.marks
-    if "smi" in marks and all(_only_injected(row) for row in point.kept if "smi" in row.flags):
+    if "smi" in marks and all(only_injected(row) for row in point.kept if "smi" in row.flags):
         marks.remove("smi")
     return marks
+
+
+def flagged_notes(points: Iterable[Point]) -> tuple[str, ...]:
+    """One note that names the doubts about these points, if there are any."""
+    marks = sorted({mark for point in points for mark in doubts(point)})
+    return (f"flagged {', '.join(marks)}",) if marks else ()
 
 
 def _disturbance(results: Results, subject: str, flag: str, metric: str) -> Check:
     rows = [row for row in results.rows if row.status == "ok"]
     flagged = [row for row in rows if flag in row.flags]
-    planned = sum(map(_only_injected, flagged)) if flag == "smi" else 0
+    planned = sum(map(only_injected, flagged)) if flag == "smi" else 0
     measured = len(samples(rows, metric))
     if foreign := len(flagged) - planned:
         own = f" Another {planned:,} had only those that the plan injected." if planned else ""

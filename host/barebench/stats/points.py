@@ -22,14 +22,17 @@ _PRECISION = re.compile(r"\bprecision=(?!none\b)", re.IGNORECASE)
 Key = tuple[str, ...]
 
 
+def only_injected(row: Row) -> bool:
+    """Whether the row's SMIs were all the plan's own."""
+    found, injected = samples([row], "smis"), samples([row], "smis_injected")
+    return bool(found and injected) and found[0] <= injected[0]
+
+
 def is_disturbed(row: Row, experiment: Experiment) -> bool:
     """Whether something that the plan did not ask for ran in the repeat's window."""
     if DISTURBANCES.isdisjoint(row.flags) or experiment.about_disturbances:
         return False
-    injected, counted = row.metrics.get("smis_injected"), row.metrics.get("smis")
-    if isinstance(injected, int | float) and isinstance(counted, int | float):
-        return counted > injected or "interrupt" in row.flags
-    return True
+    return "interrupt" in row.flags or not only_injected(row)
 
 
 def samples(rows: Iterable[Row], metric: str) -> list[float]:
@@ -128,9 +131,9 @@ class Sweep:
         return [name for name in self.varying if name not in self.scenario_names]
 
     @cached_property
-    def settings(self) -> dict[Key, int]:
-        """Numbers the settings that were measured."""
-        return {key: place for place, key in enumerate(group(self.measured, self.setting_names))}
+    def settings(self) -> set[Key]:
+        """The settings that were measured."""
+        return {point.key(self.setting_names) for point in self.measured}
 
     @cached_property
     def fixed(self) -> dict[str, str]:
