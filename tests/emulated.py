@@ -26,6 +26,15 @@ needs_limine = pytest.mark.skipif(
     not (os.environ.get("LIMINE_DIR") or shutil.which("limine")),
     reason="Limine is not installed (no `limine` on PATH, and no LIMINE_DIR)",
 )
+each_firmware_and_loader = pytest.mark.parametrize(
+    ("firmware", "loader"),
+    [
+        ("bios", "grub"),
+        pytest.param("uefi", "grub", marks=pytest.mark.full),
+        pytest.param("bios", "limine", marks=[pytest.mark.full, needs_limine]),
+        pytest.param("uefi", "limine", marks=[pytest.mark.full, needs_limine]),
+    ],
+)
 
 
 class Guest:

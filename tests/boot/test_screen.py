@@ -73,15 +73,7 @@ def screen_once_it_shows(wanted, folder, *lines, serial="none", firmware="bios",
     raise AssertionError(text)
 
 
-@pytest.mark.parametrize(
-    ("firmware", "loader"),
-    [
-        ("bios", "grub"),
-        pytest.param("uefi", "grub", marks=pytest.mark.full),
-        pytest.param("bios", "limine", marks=[pytest.mark.full, emulated.needs_limine]),
-        pytest.param("uefi", "limine", marks=[pytest.mark.full, emulated.needs_limine]),
-    ],
-)
+@emulated.each_firmware_and_loader
 def test_without_a_uart_the_run_ends_on_the_screen(firmware, loader, tmp_path):
     text = screen_once_it_shows(DONE, tmp_path, *PLAN, firmware=firmware, image={"loader": loader})
     assert re.search(r"Machine .*QEMU TCG", text)

@@ -19,15 +19,8 @@ SLOW_RUN = "run locks lock=tas wait=pause threads=1 duration=50ms repeat=12"
 
 
 @pytest.mark.usefixtures("no_report")
-@pytest.mark.parametrize(
-    ("firmware", "loader"),
-    [
-        pytest.param("bios", "grub", marks=FULL),
-        pytest.param("uefi", "grub", marks=FULL),
-        pytest.param("bios", "limine", marks=[FULL, emulated.needs_limine]),
-        pytest.param("uefi", "limine", marks=[FULL, emulated.needs_limine]),
-    ],
-)
+@FULL
+@emulated.each_firmware_and_loader
 def test_the_demo_comes_back_without_a_serial_port(
     barebench: Cli, table: Cli, tmp_path: Path, firmware: str, loader: str
 ) -> None:
@@ -53,15 +46,7 @@ def test_a_finished_stick_keeps_its_results(blank: Path, tmp_path: Path) -> None
 
 
 @pytest.mark.usefixtures("no_report")
-@pytest.mark.parametrize(
-    ("firmware", "loader"),
-    [
-        ("bios", "grub"),
-        pytest.param("uefi", "grub", marks=FULL),
-        pytest.param("bios", "limine", marks=[FULL, emulated.needs_limine]),
-        pytest.param("uefi", "limine", marks=[FULL, emulated.needs_limine]),
-    ],
-)
+@emulated.each_firmware_and_loader
 def test_among_other_disks_only_the_file_changes_and_it_agrees_with_serial(
     barebench: Cli, foreign: Path, tmp_path: Path, firmware: str, loader: str
 ) -> None:
