@@ -81,11 +81,17 @@ static const char *error_class(uint64_t status)
     return name ? name : "processor";
 }
 
+// Errors arrive in any order, and one without a code may only be another's echo.
+static unsigned weight(uint64_t status)
+{
+    return 2 * !!(status & STATUS_UC) + !!bits(status, 15, 0);
+}
+
 void machine_check_describe(char *text, size_t size)
 {
     const struct bank_error *worst = NULL;
     for (size_t i = word_load(&error_count, ACQUIRE); i--;)
-        if (!worst || errors[i].status & STATUS_UC)
+        if (!worst || weight(errors[i].status) >= weight(worst->status))
             worst = &errors[i];
     if (!worst) {
         snprintf(text, size, "no bank holds an error; see the firmware's event log");
