@@ -2,9 +2,11 @@
 // glibc 2.36; there is no paper. Between two looks a thread makes 1 PAUSE, then 2
 // or 3, and so on up to between 16 and 31. It blocks before it has made twice as
 // many in all as it took of late, plus ten.
+//
+// It is called as a library is, and keeps glibc's records. Nothing here needs them, but they lie on
+// the line that is fought over: without them it is much faster under contention than glibc is.
 #include "locks/define.h"
 #include "locks/futex_mutex.h"
-#include "platform/random.h"
 
 #define EXTRA_PAUSES 10
 #define LONGEST_STEP 16
@@ -12,12 +14,15 @@
 
 struct lock {
     OWN_LINE word_t word;
-    word_t usual_pauses; // a moving average, which the holder writes
+    word_t records; // two bytes each, which leaves room for data on the line
 };
+
+// Only the holder writes them. KIND picks glibc's code, and USUAL_PAUSES is a moving average.
+enum record { OWNER, USERS, KIND, USUAL_PAUSES };
 
 struct context {
     int64_t most_pauses;
-    uint64_t retry_ticks, random;
+    uint64_t retry_ticks, thread;
 };
 
 static const struct tunable tunables[] = {
@@ -32,21 +37,31 @@ static bool join(struct lock *lock, struct context *me, const struct lock_setup 
     (void)lock;
     me->most_pauses = (int64_t)setup->tunables[0];
     me->retry_ticks = setup->tunables[1];
-    me->random = random_stream(0, thread);
+    me->thread = thread;
     return true;
 }
 
-static OUT_OF_LINE void contend(struct lock *lock, int64_t most_pauses, uint64_t retry_ticks,
-                                uint64_t jitter, struct waiter *self)
+ALWAYS_INLINE int64_t look_up(const struct lock *lock, enum record record)
 {
-    int64_t usual = (int64_t)word_load(&lock->usual_pauses, RELAXED), spent = 0;
-    int64_t limit = MIN(most_pauses, 2 * usual + EXTRA_PAUSES);
+    return (int64_t)word_load_part(&lock->records, 2 * record, 2, RELAXED);
+}
+
+ALWAYS_INLINE void note(struct lock *lock, enum record record, uint64_t value)
+{
+    word_store_part(&lock->records, 2 * record, 2, value, RELAXED);
+}
+
+ALWAYS_INLINE void contend(struct lock *lock, const struct context *me, struct waiter *self)
+{
+    int64_t usual = look_up(lock, USUAL_PAUSES), spent = 0;
+    int64_t limit = MIN(me->most_pauses, 2 * usual + EXTRA_PAUSES);
+    uint64_t jitter = cpu_tsc();
     for (unsigned step = 1;; step = MIN(2 * step, LONGEST_STEP)) {
         unsigned pauses = step + (jitter & (step - 1));
         if ((spent += pauses) >= limit) {
             uint64_t seen = futex_mutex_try(&lock->word);
             if (seen != MUTEX_FREE)
-                futex_mutex_block(&lock->word, seen, retry_ticks, self);
+                futex_mutex_block(&lock->word, seen, me->retry_ticks, self);
             break;
         }
         back_off_pauses(self, pauses);
@@ -54,19 +69,28 @@ static OUT_OF_LINE void contend(struct lock *lock, int64_t most_pauses, uint64_t
             futex_mutex_try(&lock->word) == MUTEX_FREE)
             break;
     }
-    usual = (int64_t)word_load(&lock->usual_pauses, RELAXED);
-    word_store(&lock->usual_pauses, usual + (spent - usual) / AVERAGE_OVER, RELAXED);
+    usual = look_up(lock, USUAL_PAUSES);
+    note(lock, USUAL_PAUSES, usual + (spent - usual) / AVERAGE_OVER);
 }
 
-ALWAYS_INLINE void acquire(struct lock *lock, struct context *me, struct waiter *self)
+// Where glibc reads a record several times in a row, these two read it once.
+static OUT_OF_LINE void acquire(struct lock *lock, struct context *me, struct waiter *self)
 {
+    look_up(lock, KIND);
     if (unlikely(futex_mutex_try(&lock->word) != MUTEX_FREE))
-        contend(lock, me->most_pauses, me->retry_ticks, random_next(&me->random), self);
+        contend(lock, me, self);
+    look_up(lock, OWNER);
+    note(lock, USERS, look_up(lock, USERS) + 1);
+    note(lock, OWNER, me->thread + 1);
 }
 
-ALWAYS_INLINE void release(struct lock *lock, struct context *me, struct waiter *self)
+static OUT_OF_LINE void release(struct lock *lock, struct context *me, struct waiter *self)
 {
     (void)me;
+    look_up(lock, KIND);
+    note(lock, OWNER, 0);
+    note(lock, USERS, look_up(lock, USERS) - 1);
+    look_up(lock, KIND);
     futex_mutex_give(&lock->word, self);
 }
 

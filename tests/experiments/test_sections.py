@@ -123,6 +123,12 @@ def test_a_chase_reaches_every_line(lock):
     assert {row.get("chase") for row in found if row["lines"] == "0"} == {None}
 
 
+@pytest.mark.parametrize("more", ["profile=on", "locks=3"])
+def test_the_mutexes_leave_room_for_the_largest_data_on_their_line(more):
+    found = run(f"lock=mutex,mutex-adaptive threads=2 data_line=lock {more} duration=100us")
+    assert [row["status"] for row in found] == ["ok", "ok"]
+
+
 def test_real_threads_chase_and_share_the_line():
     line = "run locks lock=mcs,rcl threads=2 lines=8 chase=on data_line=lock wait=park duration=1ms"
     found = rows(converse([TESTING / "barebench-linux"], f"{line} repeat=1"))

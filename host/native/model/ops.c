@@ -25,6 +25,13 @@ void word_store(word_t *word, uint64_t value, enum order order)
     spend(order == SEQ_CST ? plants.atomic_cycles : ACCESS_CYCLES);
 }
 
+uint64_t word_load_part(const word_t *word, unsigned at, unsigned bytes, enum order order)
+{
+    uint64_t whole = word_load(word, order);
+    NOTE_POSITION();
+    return bits(whole, 8 * (at + bytes) - 1, 8 * at);
+}
+
 void word_store_part(word_t *word, unsigned at, unsigned bytes, uint64_t value, enum order order)
 {
     NOTE_POSITION();

@@ -32,7 +32,9 @@ PLATFORM_OP uint64_t word_add(word_t *word, uint64_t amount, enum order order);
 PLATFORM_OP uint64_t word_cas(word_t *word, uint64_t expected, uint64_t desired, enum order order);
 // Returns whether the bit was set already.
 PLATFORM_OP bool word_set_bit(word_t *word, unsigned bit, enum order order);
-// These two touch only 1, 2 or 4 bytes of the word, from byte `at`, a multiple of that size.
+// These three touch only 1, 2 or 4 bytes of the word, from byte `at`, a multiple of that size.
+PLATFORM_OP uint64_t word_load_part(const word_t *word, unsigned at, unsigned bytes,
+                                    enum order order);
 PLATFORM_OP void word_store_part(word_t *word, unsigned at, unsigned bytes, uint64_t value,
                                  enum order order);
 PLATFORM_OP uint64_t word_swap_part(word_t *word, unsigned at, unsigned bytes, uint64_t value,

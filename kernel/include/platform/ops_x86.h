@@ -50,6 +50,17 @@ PLATFORM_OP bool word_set_bit(word_t *word, unsigned bit, enum order order)
     return atomic_result(was_set);
 }
 
+PLATFORM_OP uint64_t word_load_part(const word_t *word, unsigned at, unsigned bytes,
+                                    enum order order)
+{
+    const void *part = (const char *)word + at;
+    if (bytes == 1)
+        return __atomic_load_n((const uint8_t *)part, (int)order);
+    if (bytes == 2)
+        return __atomic_load_n((const uint16_t *)part, (int)order);
+    return __atomic_load_n((const uint32_t *)part, (int)order);
+}
+
 PLATFORM_OP void word_store_part(word_t *word, unsigned at, unsigned bytes, uint64_t value,
                                  enum order order)
 {

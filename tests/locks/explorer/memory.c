@@ -242,6 +242,11 @@ static uint64_t mask_of(unsigned at, unsigned bytes)
     return with_bits(0, 8 * (at + bytes) - 1, 8 * at, UINT64_MAX);
 }
 
+uint64_t word_load_part(const word_t *word, unsigned at, unsigned bytes, enum order order)
+{
+    return bits(word_load(word, order), 8 * (at + bytes) - 1, 8 * at);
+}
+
 void word_store_part(word_t *word, unsigned at, unsigned bytes, uint64_t value, enum order order)
 {
     store(word, value << 8 * at, mask_of(at, bytes), order);
