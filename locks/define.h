@@ -23,13 +23,26 @@
     static const struct lock_steps own_steps = {.execute = execute}; \
     DEFINE_LOOPS(__VA_ARGS__)
 
-#define DEFINE_LOOP(name, loop) \
+#define DEFINE_LOOP(name, loop, ...) \
     static void name(struct worker *worker) \
     { \
         struct context me = *worker->context; \
-        loop(worker, &me, &own_steps); \
+        loop(worker, &me, &own_steps, ##__VA_ARGS__); \
         *worker->context = me; \
     }
+
+// A function each, so that no loop's needs take registers from another.
+#define DEFINE_OWN_LOOPS \
+    DEFINE_LOOP(run_pausing, loop_bare, ONLY_PAUSES) \
+    DEFINE_LOOP(run_spinning, loop_bare, ONLY_SPINS) \
+    DEFINE_LOOP(run_by_policy, loop_bare, BY_POLICY) \
+    DEFINE_LOOP(run_waking, loop_bare, BY_POLICY_WITH_WAKES) \
+    DEFINE_LOOP(run_sections, loop_sections) \
+    static const struct lock_loops own_loops = {.bare = {[ONLY_PAUSES] = run_pausing, \
+                                                         [ONLY_SPINS] = run_spinning, \
+                                                         [BY_POLICY] = run_by_policy, \
+                                                         [BY_POLICY_WITH_WAKES] = run_waking}, \
+                                                .sections = run_sections}
 
 // Only GCC can tell members from padding. Elsewhere every byte counts as a member's.
 #if __has_builtin(__builtin_clear_padding)
@@ -38,19 +51,20 @@
 #define CLEAR_PADDING(object) (void)(object)
 #endif
 
-#define DEFINE_LOOPS(...) \
+#define DEFINE_TYPE(...) \
     static void clear_padding(struct lock *lock) \
     { \
         CLEAR_PADDING(lock); \
     } \
-    DEFINE_LOOP(run_bare, loop_bare) \
-    DEFINE_LOOP(run_sections, loop_sections) \
     static const struct lock_type own_type = {.file = THIS_FILE, \
                                               .lock_bytes = sizeof(struct lock), \
                                               .context_bytes = sizeof(struct context), \
                                               .steps = &own_steps, \
                                               .clear_padding = clear_padding, \
-                                              .run_bare = run_bare, \
-                                              .run_sections = run_sections, \
+                                              .loops = &own_loops, \
                                               __VA_ARGS__}; \
     REGISTER(locks, own_type)
+
+#define DEFINE_LOOPS(...) \
+    DEFINE_OWN_LOOPS; \
+    DEFINE_TYPE(__VA_ARGS__)

@@ -118,7 +118,7 @@ ALWAYS_INLINE void execute(struct lock *lock, struct context *me, struct waiter 
     // Pairs with the store in go_round.
     uint64_t answers = word_load(me->answers, ACQUIRE);
     while ((answers & me->bit) != me->toggle)
-        answers = wait_for_change(self, me->answers, answers, PLACE_UNKNOWN);
+        answers = wait_toward(self, me->answers, answers, me->bit, me->toggle, PLACE_UNKNOWN);
 }
 
 DEFINE_DELEGATION_LOCK(.name = "ffwd",

@@ -60,7 +60,7 @@ static OUT_OF_LINE int64_t draw_again(struct local *local, struct waiter *self)
     do {
         uint64_t left = word_load(&local->left, RELAXED);
         while ((int64_t)left < 0)
-            left = wait_for_change(self, &local->left, left, PLACE_UNKNOWN);
+            left = wait_toward(self, &local->left, left, BIT(63), 0, PLACE_UNKNOWN);
     } while ((ticket = draw(local)) < LEADER);
     return ticket;
 }
@@ -102,7 +102,7 @@ ALWAYS_INLINE void acquire(struct lock *lock, struct context *me, struct waiter 
     }
     // Pairs with the store in release.
     for (uint64_t seen = word_load(&local->serving, ACQUIRE); unlikely(seen != NO_BATCH);)
-        seen = wait_for_change(self, &local->serving, seen, PLACE_UNKNOWN);
+        seen = wait_toward(self, &local->serving, seen, WHOLE_WORD, NO_BATCH, PLACE_UNKNOWN);
     me->ticket = me->limit;
     word_store(&local->serving, me->ticket + 1, RELAXED);
     word_store(&local->left, me->ticket, RELEASE);

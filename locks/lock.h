@@ -56,6 +56,12 @@ struct lock_steps {
                     critical_section *section, void *argument);
 };
 
+// The measuring loops of locks/loop.h, compiled around one lock.
+struct lock_loops {
+    void (*bare[MANNERS])(struct worker *worker);
+    void (*sections)(struct worker *worker);
+};
+
 struct lock_type {
     const char *name;
     const char *help;
@@ -85,8 +91,7 @@ struct lock_type {
     size_t lock_bytes, context_bytes;
     const struct lock_steps *steps;
     void (*clear_padding)(struct lock *lock); // zeroes the bytes that no member has
-    void (*run_bare)(struct worker *worker);
-    void (*run_sections)(struct worker *worker);
+    const struct lock_loops *loops;
 };
 
 DECLARE_LIST(struct lock_type, locks);

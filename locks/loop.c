@@ -5,6 +5,9 @@
 
 // Reading the clock takes some 30 ns, so once in this long costs about 0.1%.
 #define CHECK_EVERY_US 40
+// Nobody knows how long a call of a policy takes, so the first ends the batch. While such batches
+// turn out short they may have more calls, or the policy would pay for the clock in each operation.
+#define POLICY_CALLS_MAX 32
 
 void worker_start(struct worker *worker, uint64_t deadline)
 {
@@ -12,6 +15,7 @@ void worker_start(struct worker *worker, uint64_t deadline)
     worker->check_ticks = ticks_from_us(CHECK_EVERY_US);
     worker->checked_at = cpu_tsc();
     worker->waiter.batch = 1;
+    worker->waiter.calls = worker->waiter.calls_allowed = 0;
 }
 
 bool worker_continues(struct worker *worker, uint64_t ops)
@@ -24,11 +28,11 @@ bool worker_continues(struct worker *worker, uint64_t ops)
     }
     worker->ops += ops;
     worker->checked_at = now;
-    if (took < worker->check_ticks / 2)
-        worker->waiter.batch = 2 * ops;
-    else if (took > worker->check_ticks)
-        worker->waiter.batch = MAX(ops / 2, 1);
-    else
-        worker->waiter.batch = ops;
+    struct waiter *waiter = &worker->waiter;
+    bool was_short = took < worker->check_ticks / 2;
+    waiter->batch = was_short ? 2 * ops : took > worker->check_ticks ? MAX(ops / 2, 1) : ops;
+    waiter->calls_allowed =
+        was_short && worker->has_processor ? MIN(2 * waiter->calls, POLICY_CALLS_MAX) : 0;
+    waiter->calls = 0;
     return now < worker->deadline;
 }

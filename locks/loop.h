@@ -58,28 +58,48 @@ ALWAYS_INLINE uint64_t delegate(const struct lock_steps *steps, struct worker *w
     return chain;
 }
 
+// Within a run of its own sections, a thread does nothing that a bare loop would not but for one
+// comparison. `goal` is the count at which the batch ends, if no other thread comes between.
 ALWAYS_INLINE void increment_repeatedly(struct worker *worker, struct context *me,
                                         const struct lock_steps *steps)
 {
     struct lock *lock = worker->lock;
     struct waiter *self = &worker->waiter;
-    uint64_t *count = &worker->data->count;
-    uint64_t run_end = worker->run_end, ops;
+    uint64_t *count = &worker->data->count, ops;
+    do {
+        uint64_t left = ops = self->batch, goal = worker->run_end + left;
+        do {
+            steps->acquire(lock, me, self);
+            uint64_t found = data_read(count);
+            data_write(count, found + 1);
+            steps->release(lock, me, self);
+            if (!run_continues(found + left, goal)) {
+                runs_begin(&worker->runs, goal - left, found);
+                goal = found + left;
+                // A long wait ends the batch, and a new run follows any. To look after every
+                // operation would add up to a tenth to an uncontended one.
+                if (unlikely(!self->batch)) {
+                    left--;
+                    break;
+                }
+            }
+        } while (likely(--left));
+        ops -= left;
+        worker->run_end = goal - left;
+    } while (worker_continues(worker, ops));
+}
+
+ALWAYS_INLINE void delegate_repeatedly(struct worker *worker, struct context *me,
+                                       const struct lock_steps *steps)
+{
+    struct lock *lock = worker->lock;
+    uint64_t ops;
     do {
         ops = 0;
-        do {
-            if (steps->execute) {
-                steps->execute(lock, me, self, delegated_increment, worker);
-            } else if (steps->acquire) {
-                steps->acquire(lock, me, self);
-                uint64_t found = data_read(count);
-                data_write(count, found + 1);
-                steps->release(lock, me, self);
-                runs_note(&worker->runs, &run_end, found);
-            }
-        } while (likely(++ops < self->batch));
+        do
+            steps->execute(lock, me, &worker->waiter, delegated_increment, worker);
+        while (likely(++ops < worker->waiter.batch));
     } while (worker_continues(worker, ops));
-    worker->run_end = run_end;
 }
 
 ALWAYS_INLINE void work_repeatedly(struct worker *worker, struct context *me,
@@ -110,21 +130,26 @@ ALWAYS_INLINE void work_repeatedly(struct worker *worker, struct context *me,
     worker->random = random;
 }
 
-// The compiler makes a copy of the loop for each answer, in which wake() is
-// either a plain call or nothing at all.
-#define KNOWING_WAKES(worker, loop) (waiter_wakes(&(worker)->waiter) ? (loop) : (loop))
-
-// For empty sections and untracked waiting: nothing but the lock and the increment.
+// For empty sections and untracked waiting: nothing but the lock and the increment. There is one
+// for each manner, so that under `pause` or `spin` it is the code of a lock that knows no policy.
 ALWAYS_INLINE void loop_bare(struct worker *worker, struct context *me,
-                             const struct lock_steps *steps)
+                             const struct lock_steps *steps, enum manner manner)
 {
-    // NOLINTNEXTLINE(bugprone-branch-clone)
-    KNOWING_WAKES(worker, increment_repeatedly(worker, me, steps));
+    if (unlikely(waiter_manner(&worker->waiter) != manner))
+        panic("the loop of another manner of waiting was chosen");
+    if (steps->execute)
+        delegate_repeatedly(worker, me, steps);
+    else if (steps->acquire)
+        increment_repeatedly(worker, me, steps);
 }
 
+// The compiler makes a copy for each answer, in which wake() is either a plain call or nothing.
 ALWAYS_INLINE void loop_sections(struct worker *worker, struct context *me,
                                  const struct lock_steps *steps)
 {
     // NOLINTNEXTLINE(bugprone-branch-clone)
-    KNOWING_WAKES(worker, work_repeatedly(worker, me, steps));
+    if (waiter_manner(&worker->waiter) == BY_POLICY_WITH_WAKES)
+        work_repeatedly(worker, me, steps);
+    else
+        work_repeatedly(worker, me, steps);
 }

@@ -38,7 +38,7 @@ ALWAYS_INLINE uint64_t partitions_take(struct partitions partitions, word_t *nex
     // Pairs with the store in partitions_pass.
     uint64_t granted = word_load(slot, ACQUIRE);
     while (unlikely(granted != ticket))
-        granted = wait_for_change(self, slot, granted, PLACE_UNKNOWN);
+        granted = wait_toward(self, slot, granted, WHOLE_WORD, ticket, PLACE_UNKNOWN);
     return ticket;
 }
 

@@ -38,7 +38,7 @@ ALWAYS_INLINE uint64_t phases_begin_write(struct phases *phases, struct waiter *
     // Pairs with the add in phases_end_read.
     uint64_t out = word_load(&phases->readers_out, ACQUIRE);
     while (unlikely(out != in))
-        out = wait_for_change(self, &phases->readers_out, out, 1);
+        out = wait_toward(self, &phases->readers_out, out, WHOLE_WORD, in, 1);
     return ticket;
 }
 

@@ -48,11 +48,12 @@ static bool join(struct lock *lock, struct context *me, const struct lock_setup 
 }
 
 // Waits until none of these bits is set. Pairs with the store in release.
-static uint64_t wait_for_clear(word_t *word, uint64_t mask, struct waiter *self)
+ALWAYS_INLINE uint64_t wait_for_clear(word_t *word, uint64_t mask, struct waiter *self)
 {
     uint64_t seen = word_load(word, ACQUIRE);
     while (seen & mask)
-        seen = wait_for_change(self, word, seen, seen & mask & PENDING && seen & LOCKED ? 2 : 1);
+        seen =
+            wait_toward(self, word, seen, mask, 0, seen & mask & PENDING && seen & LOCKED ? 2 : 1);
     return seen;
 }
 

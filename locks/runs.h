@@ -26,10 +26,15 @@ ALWAYS_INLINE void runs_begin(struct runs *runs, uint64_t end_of_last, uint64_t 
     runs->begun++;
 }
 
+ALWAYS_INLINE bool run_continues(uint64_t count, uint64_t end)
+{
+    return likely(count == end);
+}
+
 // After a thread's section that found `count`. The thread keeps `end`.
 ALWAYS_INLINE void runs_note(struct runs *runs, uint64_t *end, uint64_t count)
 {
-    if (unlikely(count != *end))
+    if (!run_continues(count, *end))
         runs_begin(runs, *end, count);
     *end = count + 1;
 }

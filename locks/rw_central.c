@@ -21,7 +21,7 @@ ALWAYS_INLINE void contend(word_t *word, uint64_t seen, struct waiter *self)
 {
     do {
         while (seen)
-            seen = wait_for_change(self, word, seen, PLACE_UNKNOWN);
+            seen = wait_toward(self, word, seen, WHOLE_WORD, 0, PLACE_UNKNOWN);
     } while ((seen = word_cas(word, 0, WRITER, ACQUIRE)));
 }
 
@@ -47,7 +47,7 @@ ALWAYS_INLINE void read_acquire(struct lock *lock, struct context *me, struct wa
     // Pairs with the add in release.
     uint64_t seen = word_add(&lock->word, READER, ACQUIRE) + READER;
     while (unlikely(seen & WRITER))
-        seen = wait_for_change(self, &lock->word, seen, 1);
+        seen = wait_toward(self, &lock->word, seen, WRITER, 0, 1);
 }
 
 ALWAYS_INLINE void read_release(struct lock *lock, struct context *me, struct waiter *self)

@@ -65,7 +65,7 @@ ALWAYS_INLINE void acquire(struct lock *lock, struct context *me, struct waiter 
 {
     uint64_t impatient = word_load(&lock->impatient, RELAXED);
     while (unlikely(impatient))
-        impatient = wait_for_change(self, &lock->impatient, impatient, PLACE_UNKNOWN);
+        impatient = wait_toward(self, &lock->impatient, impatient, WHOLE_WORD, 0, PLACE_UNKNOWN);
     ticket_cohort_take(&lock->global, &me->local, self);
     for (unsigned node = 0; node < lock->nodes; node++)
         if (lock->indicators[node])

@@ -23,7 +23,8 @@ ALWAYS_INLINE uint64_t tickets_take(struct tickets *tickets, struct waiter *self
     // Pairs with the store in tickets_pass.
     uint64_t serving = word_load(&tickets->serving, ACQUIRE);
     while (unlikely(serving != ticket))
-        serving = wait_for_change(self, &tickets->serving, serving, ticket - serving);
+        serving =
+            wait_toward(self, &tickets->serving, serving, WHOLE_WORD, ticket, ticket - serving);
     return ticket;
 }
 

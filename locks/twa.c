@@ -56,7 +56,7 @@ ALWAYS_INLINE void contend(const word_t *serving, uint64_t seen, struct context 
             wait_while(self, word, bumps, me.ticket - seen);
     }
     while (seen != me.ticket)
-        seen = wait_for_change(self, serving, seen, me.ticket - seen);
+        seen = wait_toward(self, serving, seen, WHOLE_WORD, me.ticket, me.ticket - seen);
 }
 
 ALWAYS_INLINE void acquire(struct lock *lock, struct context *me, struct waiter *self)

@@ -2,6 +2,9 @@
 
 #include "locks/waiting/sleepers.h"
 
+// About one PAUSE.
+#define TICKS_IN_A_TURN 64
+
 // These are the functions behind the macros.
 #undef wait_at_most
 #undef back_off
@@ -81,9 +84,10 @@ void wait_once_by_policy(struct waiter *self, const word_t *word, uint64_t seen,
         cpu_spin_until(word, seen, self->relax, self->began + setup->patience_ticks);
     } else if (self->busy) {
         cpu_spin(word, seen, self->relax);
-        waiter_count_turn(self, ++self->turns);
+        waiter_count_turn(self);
     } else {
-        self->batch = 0;
+        if (++self->calls >= self->calls_allowed)
+            self->batch = 0;
         setup->policy->wait(self, word, seen, place);
     }
 }
@@ -106,7 +110,7 @@ uint64_t wait_at_most(struct waiter *self, const word_t *word, uint64_t seen, ui
         uint64_t until =
             patient ? MIN(deadline, self->began + self->setup->patience_ticks) : deadline;
         cpu_spin_until(word, seen, self->relax, until);
-        waiter_count_turn(self, ++self->turns);
+        waiter_count_turn(self);
     }
     return value;
 }
@@ -116,7 +120,8 @@ void back_off(struct waiter *self, uint64_t ticks)
     if (self->tracked)
         keep_track(self);
     cpu_delay(ticks, self->relax);
-    waiter_count_turn(self, ++self->turns);
+    waiter_count_spin(self, ticks / TICKS_IN_A_TURN);
+    waiter_count_turn(self);
 }
 
 void back_off_pauses(struct waiter *self, unsigned pauses)
@@ -127,12 +132,16 @@ void back_off_pauses(struct waiter *self, unsigned pauses)
         keep_track(self);
     while (pauses--)
         cpu_spin(&zero, 1, RELAX_PAUSE);
-    waiter_count_turn(self, ++self->turns);
+    waiter_count_turn(self);
 }
 
-bool waiter_wakes(const struct waiter *self)
+enum manner waiter_manner(const struct waiter *self)
 {
-    return self->wakes;
+    if (self->wakes)
+        return BY_POLICY_WITH_WAKES;
+    if (!self->busy || self->tracked)
+        return BY_POLICY;
+    return self->relax == RELAX_PAUSE ? ONLY_PAUSES : ONLY_SPINS;
 }
 
 void wake_waiters(struct waiter *self, const word_t *word, unsigned most)
@@ -146,8 +155,12 @@ bool block(struct waiter *self, const word_t *word, uint64_t seen)
         wait_once_by_policy(self, word, seen, PLACE_UNKNOWN);
         return true;
     }
-    self->batch = 0;
-    return sleeper_park(self->setup->sleepers, word, seen);
+    bool parked = sleeper_park(self->setup->sleepers, word, seen);
+    if (parked)
+        self->batch = 0;
+    else
+        waiter_count_turn(self);
+    return parked;
 }
 
 void unblock(struct waiter *self, const word_t *word, unsigned most)

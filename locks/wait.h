@@ -78,6 +78,7 @@ struct waiter {
     bool in_state; // the waiting state has been entered
     enum relax relax;
     unsigned turns;
+    unsigned calls, calls_allowed; // of the policy in this batch, and how many end it
     const struct wait_setup *setup;
     uint64_t began;
 
@@ -103,41 +104,68 @@ void wait_once_by_policy(struct waiter *self, const word_t *word, uint64_t seen,
 uint64_t wait_while_by_policy(struct waiter *self, const word_t *word, uint64_t seen,
                               uint64_t place);
 
-ALWAYS_INLINE bool waiter_only_spins(const struct waiter *self)
-{
-    return likely(self->busy && !self->tracked);
-}
+enum manner { ONLY_PAUSES, ONLY_SPINS, BY_POLICY, BY_POLICY_WITH_WAKES, MANNERS };
+
+// The compiler is told that it never changes. That lets the measuring loop ask once, before it
+// starts: a load after each release can add a sixth to a test-and-set. So a function that calls
+// waiter_init or sets `tracked` must leave waiting and waking to functions that it cannot inline.
+__attribute__((const)) enum manner waiter_manner(const struct waiter *self);
 
 #define TURNS_IN_A_LONG_WAIT 1024
 
 // A batch was sized by how fast operations went so far. If they slow down, it
 // must not run on far past the deadline.
-ALWAYS_INLINE void waiter_count_turn(struct waiter *self, unsigned turns)
+ALWAYS_INLINE void waiter_count_turn(struct waiter *self)
 {
-    if (unlikely(turns % TURNS_IN_A_LONG_WAIT == 0))
+    // A mask, since a second branch in a spin changes how the first is predicted.
+    self->batch &= -(uint64_t)(++self->turns % TURNS_IN_A_LONG_WAIT != 0);
+}
+
+// The same for a whole wait, of so many turns.
+ALWAYS_INLINE void waiter_count_spin(struct waiter *self, uint64_t turns)
+{
+    if (unlikely(turns >= TURNS_IN_A_LONG_WAIT))
         self->batch = 0;
 }
 
-// For a word that was `seen` just now.
-ALWAYS_INLINE uint64_t spin_for_change(struct waiter *self, const word_t *word, uint64_t seen)
+// Both are for a word that was `seen` just now.
+ALWAYS_INLINE uint64_t spin_for_change(struct waiter *self, const word_t *word, uint64_t seen,
+                                       enum relax relax)
 {
-    enum relax relax = self->relax;
-    unsigned turns = 0;
-    uint64_t value;
+    uint64_t value, turns = 0;
     do {
         cpu_spin(word, seen, relax);
-        waiter_count_turn(self, ++turns);
+        turns++;
     } while ((value = word_load(word, ACQUIRE)) == seen);
+    waiter_count_spin(self, turns);
     return value;
+}
+
+ALWAYS_INLINE uint64_t spin_for_bits(struct waiter *self, const word_t *word, uint64_t seen,
+                                     uint64_t mask, uint64_t wanted, enum relax relax)
+{
+    uint64_t turns = 0;
+    do {
+        cpu_spin(word, seen, relax);
+        turns++;
+    } while (((seen = word_load(word, ACQUIRE)) & mask) != wanted);
+    waiter_count_spin(self, turns);
+    return seen;
+}
+
+ALWAYS_INLINE enum relax waiter_relax(const struct waiter *self)
+{
+    enum manner manner = waiter_manner(self);
+    return manner == ONLY_PAUSES ? RELAX_PAUSE : manner == ONLY_SPINS ? RELAX_NONE : self->relax;
 }
 
 // Waits for the word to change from `seen`, but may return early: the caller
 // looks again. Under `spin` it returns at once.
 ALWAYS_INLINE void wait_once(struct waiter *self, const word_t *word, uint64_t seen, uint64_t place)
 {
-    if (waiter_only_spins(self)) {
-        cpu_spin(word, seen, self->relax);
-        waiter_count_turn(self, ++self->turns);
+    if (likely(waiter_manner(self) < BY_POLICY)) {
+        waiter_count_turn(self);
+        cpu_spin(word, seen, waiter_relax(self));
     } else {
         NOTE_THAT_THIS_FILE_WAITS();
         wait_once_by_policy(self, word, seen, place);
@@ -148,13 +176,29 @@ ALWAYS_INLINE void wait_once(struct waiter *self, const word_t *word, uint64_t s
 ALWAYS_INLINE uint64_t wait_for_change(struct waiter *self, const word_t *word, uint64_t seen,
                                        uint64_t place)
 {
-    if (waiter_only_spins(self))
-        return spin_for_change(self, word, seen);
+    if (likely(waiter_manner(self) == ONLY_PAUSES))
+        return spin_for_change(self, word, seen, RELAX_PAUSE);
+    if (waiter_manner(self) == ONLY_SPINS)
+        return spin_for_change(self, word, seen, RELAX_NONE);
     NOTE_THAT_THIS_FILE_WAITS();
     return wait_while_by_policy(self, word, seen, place);
 }
 
-// The same, but it looks first.
+#define WHOLE_WORD UINT64_MAX
+
+// The same, for a caller that waits again until the bits of `mask` are `wanted`, as in `seen` they
+// are not. A plain spin goes on until then, so that it is one loop. A policy may return sooner.
+ALWAYS_INLINE uint64_t wait_toward(struct waiter *self, const word_t *word, uint64_t seen,
+                                   uint64_t mask, uint64_t wanted, uint64_t place)
+{
+    if (likely(waiter_manner(self) == ONLY_PAUSES))
+        return spin_for_bits(self, word, seen, mask, wanted, RELAX_PAUSE);
+    if (waiter_manner(self) == ONLY_SPINS)
+        return spin_for_bits(self, word, seen, mask, wanted, RELAX_NONE);
+    return wait_for_change(self, word, seen, place);
+}
+
+// As wait_for_change, but it looks first.
 ALWAYS_INLINE uint64_t wait_while(struct waiter *self, const word_t *word, uint64_t seen,
                                   uint64_t place)
 {
@@ -167,7 +211,7 @@ ALWAYS_INLINE uint64_t wait_while(struct waiter *self, const word_t *word, uint6
 ALWAYS_INLINE uint64_t wait_briefly(struct waiter *self, const word_t *word, uint64_t seen)
 {
     uint64_t value = word_load(word, ACQUIRE);
-    return value != seen ? value : spin_for_change(self, word, seen);
+    return value != seen ? value : spin_for_change(self, word, seen, waiter_relax(self));
 }
 
 // Spins until the word is not `seen` or `ticks` have passed, and returns it.
@@ -203,14 +247,10 @@ void give_way(struct waiter *self);
 
 void wake_waiters(struct waiter *self, const word_t *word, unsigned most);
 
-// waiter.wakes never changes. Saying so lets the measuring loop ask once, before
-// it starts: a load after each release can add a sixth to a test-and-set.
-__attribute__((const)) bool waiter_wakes(const struct waiter *self);
-
 // Where any one waiter will do. Those that watch the word themselves all see it anyway.
 ALWAYS_INLINE void wake_some(struct waiter *self, const word_t *word, unsigned most)
 {
-    if (unlikely(waiter_wakes(self)))
+    if (unlikely(waiter_manner(self) == BY_POLICY_WITH_WAKES))
         wake_waiters(self, word, most);
 }
 
@@ -225,6 +265,7 @@ void wait_finish(struct waiter *self);
 // delegation lock does it itself before it runs critical sections.
 ALWAYS_INLINE void wait_over(struct waiter *self)
 {
-    if (unlikely(self->waiting))
+    // The second test lets a loop that only spins drop the first.
+    if (unlikely(self->waiting) && waiter_manner(self) >= BY_POLICY)
         wait_finish(self);
 }

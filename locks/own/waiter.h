@@ -3,8 +3,8 @@
 
 #include "locks/wait.h"
 
-// waiter.wakes of the point's threads.
-extern bool own_waiters_wake;
+// Of the point's threads: waiter.wakes, and whether they wait by PAUSE alone in every pass.
+extern bool own_waiters_wake, own_waiters_pause;
 
 ALWAYS_INLINE struct waiter *own_waiter(void)
 {
@@ -14,4 +14,9 @@ ALWAYS_INLINE struct waiter *own_waiter(void)
 ALWAYS_INLINE bool own_waiter_wakes(void)
 {
     return own_waiters_wake;
+}
+
+ALWAYS_INLINE bool own_waiter_pauses(void)
+{
+    return own_waiters_pause;
 }

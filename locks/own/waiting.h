@@ -20,14 +20,30 @@ ALWAYS_INLINE uint64_t load_part(const volatile void *address, unsigned bytes)
                         : __atomic_load_n((const volatile uint64_t *)address, __ATOMIC_ACQUIRE);
 }
 
+ALWAYS_INLINE uint64_t part_of(uint64_t whole, const volatile void *address, unsigned bytes)
+{
+    unsigned low = bytes == sizeof whole ? 0 : 8 * ((uintptr_t)address % sizeof whole);
+    return bits(whole >> low, 8 * bytes - 1, 0);
+}
+
 static OUT_OF_LINE void wait_for_part(const volatile void *address, unsigned bytes, uint64_t seen)
 {
     struct waiter *self = own_waiter();
     const word_t *word = word_around(address);
-    unsigned low = 8 * ((uintptr_t)address % sizeof *word), high = low + 8 * bytes - 1;
     uint64_t whole = word_load(word, ACQUIRE);
-    while (bits(whole, high, low) == seen)
+    while (part_of(whole, address, bytes) == seen)
         whole = wait_for_change(self, word, whole, PLACE_UNKNOWN);
+}
+
+// Inline, as the built-in locks have it.
+ALWAYS_INLINE void pause_for_part(const volatile void *address, unsigned bytes, uint64_t seen)
+{
+    const word_t *word = word_around(address);
+    uint64_t turns = 0;
+    for (uint64_t whole; part_of(whole = word_load(word, ACQUIRE), address, bytes) == seen; turns++)
+        cpu_spin(word, whole, RELAX_PAUSE);
+    if (unlikely(turns >= TURNS_IN_A_LONG_WAIT))
+        waiter_count_spin(own_waiter(), turns);
 }
 
 static OUT_OF_LINE void wake_word(const word_t *word)
@@ -39,7 +55,11 @@ __attribute__((always_inline)) void barebench_wait_on(const volatile void *addre
                                                       uint64_t seen)
 {
     seen = bits(seen, 8 * bytes - 1, 0);
-    if (load_part(address, bytes) == seen)
+    if (likely(load_part(address, bytes) != seen))
+        return;
+    if (likely(own_waiter_pauses()))
+        pause_for_part(address, bytes, seen);
+    else
         wait_for_part(address, bytes, seen);
 }
 

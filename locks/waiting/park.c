@@ -5,7 +5,8 @@
 static void park_once(struct waiter *self, const word_t *word, uint64_t seen, uint64_t place)
 {
     (void)place;
-    sleeper_park(self->setup->sleepers, word, seen);
+    if (sleeper_park(self->setup->sleepers, word, seen))
+        self->batch = 0;
 }
 
 enum { PARK_AFTER, PARK_TRIES };

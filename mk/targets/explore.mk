@@ -2,7 +2,7 @@
 
 EXPLORER_SOURCES := $(call sources,tests/locks/explorer)
 EXPLORED_LOCKS := $(shell grep -l '^DEFINE_.*LOCK' locks/*.c)
-# Its own locks/loop.h comes first.
+# Its own headers come first.
 EXPLORE_CFLAGS := -Itests/locks/explorer/include $(BASE_CFLAGS) -DPLATFORM_VIRTUAL
 
 $(eval $(call flavour,explore,$(HOST_CC),EXPLORE_CFLAGS))

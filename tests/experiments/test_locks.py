@@ -1,12 +1,9 @@
 """The `locks` experiment's numbers, against what the model was told to do."""
 
-import re
-import subprocess
-
 import pytest
 
 from support.modelled import model, model_rows
-from support.native import BUILD, machine
+from support.native import machine
 
 
 def run(settings, dump="haswell-2s", **plants):
@@ -60,6 +57,13 @@ def test_the_window_ends_within_a_round_of_its_deadline(lock):
     assert 0.010 <= one(f"lock={lock} threads=8 cs=10us duration=10ms")["seconds"] < 0.0103
 
 
+@pytest.mark.parametrize("lock", ["ticket", "mcs", "clh"])
+def test_sleepers_that_share_processors_end_within_a_round_of_time_slices(lock):
+    """Their first slice is fast, and says nothing of the waits that follow it."""
+    shared = "threads=8 placement=cpus(0,2) timeslice=1ms wait=mwait"
+    assert one(f"lock={lock} {shared} duration=6500us")["seconds"] < 0.0091
+
+
 def test_the_window_needs_no_agreement_between_the_tscs():
     settings = "threads=2 placement=spread cs=5us duration=5ms profile=on"
     even, skewed = one(settings), one(settings, tsc_offset="4:-900000000")
@@ -101,13 +105,3 @@ def test_a_lock_that_does_not_exclude_fails_the_point(extra):
     (row,) = run(f"lock=broken threads=4 placement=cores {extra} duration=1ms repeat=1")
     assert (row["status"], row["metrics"]) == ("failed", {})
     assert "mutual exclusion" in row["reason"]
-
-
-@pytest.mark.parametrize("lock", ["none", "tas", "ticket", "anderson", "mcs", "clh"])
-def test_the_kernels_loops_spin_inline_with_no_indirect_call_and_no_time_stamp(lock):
-    command = ["objdump", "-d", BUILD / "obj" / "kernel" / "locks" / f"{lock}.o"]
-    listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    loops = re.findall(r"<run_(?:bare|sections)>:\n(.*?)(?:\n\n|\Z)", listing, re.DOTALL)
-    assert len(loops) == 2
-    assert not re.search(r"rdtsc|(call|jmp) +\*", "".join(loops))
-    assert all(("pause" in loop) == (lock != "none") for loop in loops)

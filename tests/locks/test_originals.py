@@ -61,6 +61,13 @@ def test_the_adaptive_mutex_doubles_its_pauses_with_jitter():
         assert all(2**step <= count < 2 ** (step + 1) for step, count in enumerate(pauses))
 
 
+def test_the_adaptive_mutex_touches_its_line_as_glibc_does():
+    """Its word comes first, and its records of kind, owner and users share the next."""
+    (alone,) = executions("mutex-adaptive", "w", budget=0)
+    steps = " ".join(f"{what}{at}" for _, what, at in alone if what != "section" and at <= 8)
+    assert steps == "load8 cas0 load8 load8 store8 store8 load8 store8 load8 store8 load8 swap0"
+
+
 @pytest.mark.parametrize(("nodes", "units"), [("0000", 4), ("0123", 2)])
 def test_hticket_backs_off_by_its_place_unless_it_is_next(nodes, units):
     runs = executions("hticket", "w,w,w,w", "--nodes", nodes, "--tunables", "10")

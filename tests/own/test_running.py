@@ -66,6 +66,9 @@ def test_a_lock_is_inlined_into_its_loop(barebench):
     code = subprocess.check_output(["objdump", "-d", artifact("barebench-linux")], text=True)
     assert re.search(r"<barebench_\w+_take>:", code)
     assert not re.search(r"(call|jmp) .*<barebench_\w+(take|give|wait_on|wake_at)>", code)
+    waiting = [part for part in code.split("\n\n") if re.search(r"call .*<wait_for_part", part)]
+    assert waiting
+    assert all("pause" in function for function in waiting)
 
 
 def test_the_model_follows_a_lock_that_waits_and_skips_the_rest(barebench, table):

@@ -1,9 +1,9 @@
-// Included ahead of a lock's file, this registers the lock again as BARED_NAME, with all that
-// barebench adds taken out: its waits are plain spins, it wakes nobody, its atomics are tied to no
-// work, and its loop counts nothing but operations. Delays and sleeps that are the lock's own stay.
+// Takes all that barebench adds out of a lock: its waits are plain spins, it wakes nobody, its
+// atomics are tied to no work, and its loop counts nothing but operations. Delays and sleeps that
+// are the lock's own stay.
 #pragma once
 
-#include "locks/define.h"
+#include "locks/loop.h"
 
 ALWAYS_INLINE uint64_t spin_bare(const word_t *word, uint64_t seen)
 {
@@ -20,10 +20,21 @@ ALWAYS_INLINE uint64_t look_and_spin_bare(const word_t *word, uint64_t seen)
     return likely(value != seen) ? value : spin_bare(word, seen);
 }
 
+ALWAYS_INLINE uint64_t spin_for_bits_bare(const word_t *word, uint64_t mask, uint64_t wanted)
+{
+    uint64_t value;
+    do
+        __builtin_ia32_pause();
+    while (((value = word_load(word, ACQUIRE)) & mask) != wanted);
+    return value;
+}
+
 #define wait_once(self, word, seen, place) \
     ((void)(self), (void)(word), (void)(seen), (void)(place), __builtin_ia32_pause())
 #define wait_for_change(self, word, seen, place) \
     ((void)(self), (void)(place), spin_bare(word, seen))
+#define wait_toward(self, word, seen, mask, wanted, place) \
+    ((void)(self), (void)(seen), (void)(place), spin_for_bits_bare(word, mask, wanted))
 #define wait_while(self, word, seen, place) \
     ((void)(self), (void)(place), look_and_spin_bare(word, seen))
 #define wait_briefly(self, word, seen) ((void)(self), look_and_spin_bare(word, seen))
@@ -38,7 +49,7 @@ ALWAYS_INLINE void loop_bared(struct worker *worker, struct context *me,
                               const struct lock_steps *steps)
 {
     struct lock *lock = worker->lock;
-    volatile uint64_t *count = &worker->data->count;
+    uint64_t *count = &worker->data->count;
     uint64_t batch;
     do {
         batch = MAX(worker->waiter.batch, 1);
@@ -47,27 +58,11 @@ ALWAYS_INLINE void loop_bared(struct worker *worker, struct context *me,
                 steps->execute(lock, me, &worker->waiter, delegated_increment, worker);
             } else if (steps->acquire) {
                 steps->acquire(lock, me, &worker->waiter);
-                ++*count;
+                data_write(count, data_read(count) + 1);
                 steps->release(lock, me, &worker->waiter);
             }
         }
     } while (worker_continues(worker, batch));
 }
 
-#pragma GCC diagnostic ignored "-Woverride-init"
-#undef DEFINE_LOOPS
-#define DEFINE_LOOPS(...) \
-    static void clear_padding(struct lock *lock) \
-    { \
-        CLEAR_PADDING(lock); \
-    } \
-    DEFINE_LOOP(run_bare, loop_bared) \
-    static const struct lock_type own_type = {.file = THIS_FILE, \
-                                              .lock_bytes = sizeof(struct lock), \
-                                              .context_bytes = sizeof(struct context), \
-                                              .steps = &own_steps, \
-                                              .clear_padding = clear_padding, \
-                                              .run_bare = run_bare, \
-                                              __VA_ARGS__, \
-                                              .name = BARED_NAME}; \
-    REGISTER(locks, own_type)
+#define loop_bare(worker, me, steps, manner) loop_bared(worker, me, steps)

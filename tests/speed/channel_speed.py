@@ -3,7 +3,7 @@
 from collections import defaultdict
 from statistics import median
 
-from loop_speed import Ratio
+from ratios import Ratio
 
 from support import native
 

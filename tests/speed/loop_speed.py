@@ -5,8 +5,9 @@ It prints the first tables under "Speed" in docs/validation.md, ready to be copi
 
 from collections import defaultdict
 from itertools import pairwise
-from math import floor, sqrt
 from statistics import median
+
+from ratios import SPREAD, Ratio, print_table, spread
 
 from barebench.artifacts import artifact
 from barebench.own.adoption import adopt_sources, forget_sources
@@ -27,6 +28,7 @@ BARE = [
     "hemlock",
     "reciprocating",
 ]
+DELEGATING = ["cc-synch", "ffwd", "flat-combining", "rcl"]
 MUTEXES = ["mutex", "mutex-adaptive"]
 SHAPES = ["ticket", "mcs", "clh"]
 SECTIONS = {"100ns": (100, 0.05), "3.7us": (3700, 0.02)}
@@ -46,21 +48,6 @@ def ours(*arguments, **variant):
 
 def bare(*arguments):
     return point("peers", *arguments)
-
-
-class Ratio:
-    """The median over the repeats, with the half-width of its 95% interval by ranks."""
-
-    def __init__(self, ratios):
-        ordered = sorted(ratios)
-        rank = max(floor(len(ordered) / 2 - 0.98 * sqrt(len(ordered))), 0)
-        self.value, self.error = median(ordered), (ordered[-1 - rank] - ordered[rank]) / 2
-
-    def __str__(self):
-        return f"{self.value:.3f} ± {self.error:.3f}"
-
-    def judged(self, most, least=0):
-        return str(self) if least <= self.value <= most else f"{self}, **missed**"
 
 
 class Times:
@@ -94,12 +81,6 @@ class Times:
         return [*times, ratio.judged(*limits) if limits else str(ratio)]
 
 
-def print_table(heading, rows):
-    print()
-    for cells in heading, ["---"] * len(heading), *rows:
-        print(f"| {' | '.join(cells)} |".replace(" --- ", "---"))
-
-
 def print_loop(times):
     rows = [[f"`{name[3:]}`", *times.cells(ours(name), bare(name), 1.02)] for name in CK]
     heading = ["Concurrency Kit's lock", "In barebench's loop", "In a bare loop"]
@@ -123,13 +104,13 @@ def print_locks(times):
     print_table(["Lock", "1 thread", "Bare", alone, "2 threads", "Bare", paired], rows)
 
 
-def other_locks():
-    """Those that have no peer written by hand, and whether each can run on one thread."""
+def every_lock():
+    """Each lock, and whether it can run on one thread."""
     names = [
         each["name"] for each in native.of_type(native.converse([PROGRAM], "describe"), "lock")
     ]
     for name in names:
-        if f"bare-{name}" in names and name not in [*BARE, "none"]:
+        if f"twin-{name}" in names and name != "none":
             line = f"run locks lock={name} threads=1 duration=10us repeat=1"
             yield name, native.rows(native.converse([PROGRAM], line))[0]["status"] == "ok"
 
@@ -142,6 +123,23 @@ def print_other_locks(times, others):
         rows.append([f"`{name}`", *alone, *paired])
     alone, paired = "Ratio (at most 1.03)", "Ratio (at most 1.08)"
     print_table(["Lock", "1 thread", "Stripped", alone, "2 threads", "Stripped", paired], rows)
+
+
+def print_controls(times, locks):
+    """How far a ratio strays with no change of the code, and with no speculation past the wait."""
+
+    def over(first, second):
+        names = (name for name in locks if name not in DELEGATING)
+        return [times.ratio(ours(first + name, 2), ours(second + name, 2)) for name in names]
+
+    rows = {
+        "barebench over stripped": over("", "bare-"),
+        "A second copy of the stripped code, over the first": over("twin-", "bare-"),
+        "Stripped with the fence, over stripped without": over("fenced-bare-", "bare-"),
+        "barebench over stripped, both with the fence": over("fenced-", "fenced-bare-"),
+    }
+    cells = [[label, *spread(ratios, 1.08)] for label, ratios in rows.items()]
+    print_table(["2 threads", *SPREAD, "Locks beyond 8% either way"], cells)
 
 
 def print_mutexes(times):
@@ -194,7 +192,7 @@ def print_sections(times, machine):
     print_table(["`cs`", "Error in cycles", "Error in time", "Limit", "Over the whole run"], rows)
 
 
-def comparisons(others):
+def comparisons(locks):
     """The runs of each plan. What is compared lies milliseconds apart, since a hypervisor can
     move two processors from one cache to two at any time."""
     for name in BARE + MUTEXES:
@@ -203,9 +201,12 @@ def comparisons(others):
     for name in BARE:
         shapes = f"{name},{name}-called" if name in SHAPES else name
         yield f"locks lock={name} threads=2", f"peers peer={shapes} threads=2"
-    for name, runs_alone in others.items():
-        for threads in (1, 2) if runs_alone else (2,):
-            yield (f"locks lock={name},bare-{name} threads={threads}",)
+    for name, runs_alone in locks.items():
+        if runs_alone and name not in BARE:
+            yield (f"locks lock={name},bare-{name} threads=1",)
+        controls = [] if name in DELEGATING else ["twin-", "fenced-", "fenced-bare-"]
+        variants = ["", "bare-", *controls]
+        yield (f"locks lock={','.join(each + name for each in variants)} threads=2",)
     for name in MUTEXES:
         retries = f"retry_after=0,{VARIANTS['retry_after']}"
         yield f"locks lock={name} {retries} threads=2", f"peers peer={name} threads=2"
@@ -231,14 +232,15 @@ def measure(plans, rounds, program=PROGRAM):
 
 
 def main():
-    others = dict(other_locks())
-    records = measure(list(comparisons(others)), ROUNDS)
+    locks = dict(every_lock())
+    records = measure(list(comparisons(locks)), ROUNDS)
     machine, times = native.machine(records), Times(records)
     print(f"{machine['brand']}, {machine['cores']} cores, {machine['work_mhz']:.0f} MHz", end="; ")
     print(f"medians of {ROUNDS * REPEATS} windows of {WINDOW}")
     print_loop(Times(measure_as_sources(ROUNDS)))
     print_locks(times)
-    print_other_locks(times, others)
+    print_other_locks(times, {name: locks[name] for name in locks if name not in BARE})
+    print_controls(times, locks)
     print_mutexes(times)
     print_shapes(times)
     print_sections(times, machine)

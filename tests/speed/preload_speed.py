@@ -4,7 +4,7 @@ import re
 import subprocess
 from statistics import median
 
-from loop_speed import Ratio
+from ratios import Ratio
 
 from support.native import BUILD
 from support.preloading import SCENES, launch

@@ -1,13 +1,16 @@
 """What the loop makes of sections on a real processor, which overlaps whatever it can."""
 
 from collections import defaultdict
+from math import inf
 from statistics import median
+
+from loop_speed import DELEGATING, every_lock
+from ratios import SPREAD, Ratio, print_table, spread
 
 from support import native
 
 PROGRAM = native.BUILD / "speed" / "barebench-linux"
 LOCKS = ["tas", "ticket", "mcs", "clh", "mutex", "flat-combining"]
-COUNTED = ["tas", "ticket", "mcs"]
 SECTIONS = "cs=20ns ncs=20ns"
 # Each is a loop of its own, and must take at least as long as its work.
 LOOPS = {
@@ -47,16 +50,11 @@ class Times:
         return median(self.repeats(point).values())
 
     def ratio(self, point, *others):
-        """Over the sum of the others: the median over repeats, each beside its neighbours."""
+        """Over the sum of the others. Each repeat is beside its neighbours."""
         below = [self.repeats(other) for other in others]
-        return median(
+        return Ratio(
             ns / sum(times[rep] for times in below) for rep, ns in self.repeats(point).items()
         )
-
-
-def judged(value, low, high=float("inf")):
-    limits = f"at least {low}" if high == float("inf") else f"{low} to {high}"
-    return f"{value:.3f} ({limits}: {'met' if low <= value <= high else 'MISSED'})"
 
 
 def alone(lock, settings=""):
@@ -70,50 +68,58 @@ def print_sums(repeat):
     points = [alone(lock, settings) for lock in LOCKS for settings in ("", SECTIONS)]
     times = Times([work, none, *points, *loops.values()], repeat)
     print(f"One thread, {SECTIONS}: no lock takes {times.ns(none):.1f} ns")
-    print(f"  {'':15}    alone  with sections  over lock plus sections   over none")
+    rows = []
     for lock in LOCKS:
         bare, whole = alone(lock), alone(lock, SECTIONS)
-        print(
-            f"  {lock:15} {times.ns(bare):5.1f} ns {times.ns(whole):11.1f} ns  "
-            f"{judged(times.ratio(whole, bare, work), 0.9, 1.1)}  "
-            f"{judged(times.ratio(whole, none), 1)}"
-        )
-    print("Each loop with 40 ns of work, over the plainest; sections that overlap would be below 1")
-    for name, point in loops.items():
-        print(f"  {name:15} {judged(times.ratio(point, work), 0.95)}")
+        over_sum, over_none = times.ratio(whole, bare, work), times.ratio(whole, none)
+        cells = [f"{times.ns(point):.1f} ns" for point in (bare, whole)]
+        rows.append([f"`{lock}`", *cells, over_sum.judged(1.1, 0.9), over_none.judged(inf, 1)])
+    heading = ["Lock", "Alone", "With the sections", "Over the sum of both (0.9 to 1.1)"]
+    print_table([*heading, "Over `none` (at least 1)"], rows)
+    rows = [[name, times.ratio(point, work).judged(inf, 0.95)] for name, point in loops.items()]
+    print_table(["Loop with 40 ns of work", "Over the plainest (at least 0.95)"], rows)
+
+
+def print_atomic(repeat):
+    """Where the two differ, a lock alone takes longer than it adds to its sections."""
+    points = [f"peers peer={name} threads=1" for name in ("atomic", "work-atomic", "work")]
+    times = Times(points, repeat)
+    by_itself, between, work = map(times.ns, points)
+    print(f"\nBare, an atomic takes {by_itself:.1f} ns after another,", end=" ")
+    print(f"and adds {between - work:.1f} ns to work that it depends on and that depends on it.")
 
 
 def print_counting(repeat, cores):
-    cases = [(1, ""), (1, SECTIONS), *([(2, ""), (2, SECTIONS)] if cores > 1 else [])]
-    pairs = {
-        (lock, threads, settings): [
-            f"locks lock={name} threads={threads} {settings}"
-            for name in (lock, f"uncounted-{lock}")
-        ]
-        for threads, settings in cases
-        for lock in COUNTED
-    }
-    print("The loop that counts hand-overs, over one that does not")
-    for (lock, threads, settings), pair in pairs.items():
-        limit = 0.03 if threads == 1 else 0.08
-        # A plan for each pair keeps its windows close. To speed a lock up would be a fault too.
-        verdict = judged(Times(pair, repeat).ratio(*pair), 1 - limit, 1 + limit)
-        print(f"  {lock:7} {threads} thread(s) {settings:17} {verdict}")
+    locks = [name for name, _ in every_lock() if name not in DELEGATING]
+    rows = []
+    # To speed a lock up would be a fault too.
+    for threads, most in [(1, 1.03), (2, 1.08)][:cores]:
+        for label, settings in ("empty sections", ""), ("20 ns", SECTIONS):
+            pairs = [
+                [f"locks lock={name} threads={threads} {settings}" for name in both]
+                for both in ((lock, f"uncounted-{lock}") for lock in locks)
+            ]
+            # A plan for each pair keeps its windows close.
+            ratios = [Times(pair, repeat).ratio(*pair) for pair in pairs]
+            rows.append([f"{threads}", label, *spread(ratios, most), f"{most - 1:.0%}"])
+    print_table(
+        ["Threads", "Sections", *SPREAD, "Locks beyond the limit", "Limit, either way"], rows
+    )
 
 
 def print_data(repeat):
     own, shared = (f"locks lock=tas threads=2 data_line={line}" for line in ("own", "lock"))
     apart, chased = (f"locks lock=mcs threads=2 lines=16 chase={way}" for way in ("off", "on"))
     times = Times([own, shared, apart, chased], repeat)
-    print(f"Two threads: tas takes {times.ns(own):.0f} ns, {times.ns(shared):.0f} with its data")
-    print(
-        f"  16 lines chased, over the same in parallel: {judged(times.ratio(chased, apart), 1.5)}"
-    )
+    print(f"\nTwo threads: tas takes {times.ns(own):.0f} ns, {times.ns(shared):.0f} with its data")
+    ratio = times.ratio(chased, apart).judged(inf, 1.5)
+    print(f"16 lines chased, over the same in parallel (at least 1.5): {ratio}")
 
 
 def main(repeat=101):
     cores = native.machine(native.converse([PROGRAM]))["cores"]
     print_sums(repeat)
+    print_atomic(repeat)
     print_counting(repeat, cores)
     if cores > 1:
         print_data(repeat)

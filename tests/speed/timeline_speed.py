@@ -1,8 +1,9 @@
 """What `timeline` takes from a loop's throughput."""
 
-from statistics import median
+from math import inf
 
-from section_speed import PROGRAM, judged
+from loop_speed import PROGRAM
+from ratios import Ratio
 
 from support import native
 
@@ -11,7 +12,7 @@ CASES = ["lock=tas threads=1", "lock=mcs threads=1 cs=1us", "lock=mcs threads=2"
 
 
 def remaining(case, repeat):
-    """For each period, the median over repeats of the throughput beside that without a timeline."""
+    """For each period, the throughput over that without a timeline."""
     periods = ",".join(["off", *PERIODS])
     line = f"run locks {case} timeline={periods} duration=40ms repeat={repeat} placement=cores"
     rows = native.rows(native.converse([PROGRAM], line, timeout=900))
@@ -19,7 +20,7 @@ def remaining(case, repeat):
         (row["timeline"], row["rep"]): row["ops_per_s"] for row in rows if row["status"] == "ok"
     }
     return {
-        period: median(rate[period, rep] / rate["off", rep] for rep in range(1, repeat + 1))
+        period: Ratio(rate[period, rep] / rate["off", rep] for rep in range(1, repeat + 1))
         for period in PERIODS
         if rate
     }
@@ -32,5 +33,5 @@ def main(repeat=101):
     print("  APERF, MPERF and the temperature are not read, so this is part of the kernel's cost.")
     for case in CASES:
         for period, share in remaining(case, repeat).items():
-            verdict = judged(share, PERIODS[period]) if PERIODS[period] else f"{share:.3f}"
-            print(f"  {case:26} {period:>5} {verdict}")
+            limit = f"(at least {PERIODS[period]})" if PERIODS[period] else ""
+            print(f"  {case:26} {period:>5} {share.judged(inf, PERIODS[period])} {limit}")

@@ -13,16 +13,16 @@
 // Nothing says how long a section of the user's takes, so the backstop allows for a slow one.
 #define OWN_SECTION_NS 100000
 
-OWN_LINE bool own_waiters_wake;
+OWN_LINE bool own_waiters_wake, own_waiters_pause;
 
 static void run_tuned(struct crew *crew, unsigned thread)
 {
-    const struct lock_type *type = ((struct contest *)crew)->type;
+    const struct lock_loops *loops = ((struct contest *)crew)->type->loops;
     struct worker *worker = crew->workers[thread];
     bool bare = !worker->cs.least && !worker->cs.spread && !worker->ncs.least &&
                 !worker->ncs.spread && !worker->lines && !worker->reads && !worker->hold_tracked &&
                 !worker->waiter.tracked;
-    (bare ? type->run_bare : type->run_sections)(worker);
+    (bare ? loops->bare[waiter_manner(&worker->waiter)] : loops->sections)(worker);
 }
 
 void contest_spell(struct contest *contest, unsigned thread, crew_loop *loop)
@@ -116,6 +116,7 @@ static bool build(struct contest *contest, struct trial *trial)
     if (type->steps->execute)
         chains = trial_alloc(trial, ANY_NODE, machine.cpu_count * sizeof *chains);
     const struct state_switch *const *hold_state = crew_states(crew, controls_hold_switch);
+    own_waiters_pause = waiter_manner(&crew->workers[0]->waiter) == ONLY_PAUSES && !hold_state;
     for (unsigned thread = 0; thread < crew->threads; thread++) {
         struct worker *worker = crew->workers[thread];
         worker->context = lock_alloc(

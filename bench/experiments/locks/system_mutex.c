@@ -35,8 +35,7 @@ static void clear_padding(struct lock *lock)
 
 static const struct lock_steps own_steps = {.acquire = acquire, .release = release};
 
-DEFINE_LOOP(run_bare, loop_bare)
-DEFINE_LOOP(run_sections, loop_sections)
+DEFINE_OWN_LOOPS;
 
 const struct lock_type *system_mutex(void)
 {
@@ -48,8 +47,7 @@ const struct lock_type *system_mutex(void)
         .context_bytes = sizeof(struct context),
         .steps = &own_steps,
         .clear_padding = clear_padding,
-        .run_bare = run_bare,
-        .run_sections = run_sections,
+        .loops = &own_loops,
     };
     return system_threads ? &type : NULL;
 }

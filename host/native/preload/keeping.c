@@ -18,7 +18,7 @@ static OUT_OF_LINE uint64_t wait_plainly(const word_t *word, uint64_t seen, uint
 static OUT_OF_LINE uint64_t spin_plainly(const word_t *word, uint64_t seen, uint64_t unused)
 {
     (void)unused;
-    return spin_for_change(&preload_self.waiter, word, seen);
+    return spin_for_change(&preload_self.waiter, word, seen, preload_self.waiter.relax);
 }
 
 static OUT_OF_LINE uint64_t wake_plainly(const word_t *word, uint64_t most, uint64_t unused)

@@ -39,6 +39,17 @@ uint64_t wait_while_by_policy(struct waiter *self, const word_t *word, uint64_t 
     return load_without_step(word);
 }
 
+uint64_t explored_wait_toward(struct waiter *self, const word_t *word, uint64_t seen, uint64_t mask,
+                              uint64_t wanted)
+{
+    if ((seen & mask) == wanted)
+        report("wait for bits that the word has already", true);
+    do
+        seen = wait_while_by_policy(self, word, seen, PLACE_UNKNOWN);
+    while ((seen & mask) != wanted);
+    return seen;
+}
+
 // No explored waiter claims to only spin, so this is reached through wait_briefly alone.
 void cpu_spin(const word_t *word, uint64_t seen, enum relax relax)
 {
@@ -76,6 +87,7 @@ void(back_off_pauses)(struct waiter *self, unsigned pauses)
 {
     (void)self;
     log_event("pauses", pauses);
+    clock_ticks += pauses;
 }
 
 bool block(struct waiter *self, const word_t *word, uint64_t seen)
@@ -129,7 +141,7 @@ void wait_finish(struct waiter *self)
     self->waiting = false;
 }
 
-bool waiter_wakes(const struct waiter *self)
+enum manner waiter_manner(const struct waiter *self)
 {
-    return self->wakes;
+    return self->wakes ? BY_POLICY_WITH_WAKES : BY_POLICY;
 }

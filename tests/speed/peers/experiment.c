@@ -82,6 +82,7 @@ static void run(struct trial *trial)
     else if (placement_choose(trial, &window.cpus, &window.cpu_count) && window_prepare(&window) &&
              window_measure(&window)) {
         uint64_t ops = runners[0].measured_ops + runners[1].measured_ops;
+        trial_set_count(trial, "ops", ops);
         trial_set(trial, "ops_per_s", (double)ops / window.seconds);
         if (race->arena.count != runners[0].ops + runners[1].ops)
             trial_fail(trial, "the peer lost updates");
@@ -101,7 +102,11 @@ static const struct param params[] = {
     {0},
 };
 
-static const struct metric metrics[] = {{"ops_per_s", METRIC_REAL, "ops/s", "Throughput"}, {0}};
+static const struct metric metrics[] = {
+    {"ops", METRIC_COUNT, "ops", "Operations"},
+    {"ops_per_s", METRIC_REAL, "ops/s", "Throughput"},
+    {0},
+};
 
 static const struct experiment peers_experiment = {
     .name = "peers",

@@ -47,6 +47,7 @@ ALWAYS_INLINE void preload_wake_some(struct waiter *self, const word_t *word, un
 }
 
 #define wait_for_change(...) preload_wait_for_change(__VA_ARGS__)
+#define wait_toward(self, word, seen, mask, wanted, place) wait_for_change(self, word, seen, place)
 #define wait_while(...) preload_wait_while(__VA_ARGS__)
 #define wait_briefly(...) preload_wait_briefly(__VA_ARGS__)
 #define wake_some(...) preload_wake_some(__VA_ARGS__)

@@ -7,5 +7,5 @@ struct worker {
     struct context *context;
 };
 
-#define loop_bare(worker, me, steps) (void)0
+#define loop_bare(worker, me, steps, manner) (void)0
 #define loop_sections(worker, me, steps) (void)0

@@ -12,3 +12,9 @@ ALWAYS_INLINE bool own_waiter_wakes(void)
 {
     return preload_self.waiter.wakes;
 }
+
+// Here every wait is a call: see ../wait.h.
+ALWAYS_INLINE bool own_waiter_pauses(void)
+{
+    return false;
+}

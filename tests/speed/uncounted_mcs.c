@@ -1,4 +1,0 @@
-#define UNCOUNTED_NAME "uncounted-mcs"
-#include "tests/speed/uncounted.h"
-
-#include "locks/mcs.c" // NOLINT(bugprone-suspicious-include)
