@@ -1,7 +1,6 @@
 """How the host scales with the size of a stream, and what the demo costs beyond a boot."""
 
 import json
-import os
 import random
 import statistics
 import subprocess
@@ -24,17 +23,20 @@ lock = ["tas", "ttas", "ticket", "mcs", "clh"]
 threads = 1
 """
 REPEATS = 7
+# Linux counts a parent's peak as its child's too, so a small process stands between.
+PRINT_PEAK = """\
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def barebench(*arguments):
     """The seconds and the peak bytes of memory that a command takes."""
     started = time.perf_counter()
     command = [sys.executable, "-m", "barebench", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"barebench {arguments[0]} failed")
-    return time.perf_counter() - started, usage.ru_maxrss * 1024
+    peak_kib = subprocess.check_output([sys.executable, "-c", PRINT_PEAK, *command])
+    return time.perf_counter() - started, int(peak_kib) * 1024
 
 
 def stretched(records, count):
