@@ -23,7 +23,7 @@ SPREAD = ["Geometric mean", "Least", "Most"]
 
 
 def spread(ratios, most):
-    """The cells under SPREAD for one Ratio a lock, and then how many are off by more than `most`."""
+    """The cells under SPREAD for one Ratio a lock, and how many are beyond `most` either way."""
     values = [ratio.value for ratio in ratios]
     cells = [f"{of(values):.2f}" for of in (geometric_mean, min, max)]
     return [*cells, f"{sum(not 1 / most <= value <= most for value in values)} of {len(values)}"]
