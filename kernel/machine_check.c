@@ -16,8 +16,14 @@
 enum { MCI_STATUS = 1, MCI_ADDR, MCI_MISC }; // from a bank's MCi_CTL
 #define STATUS_VAL BIT(63)
 #define STATUS_UC BIT(61)
+#define STATUS_EN BIT(60)
 #define STATUS_MISCV BIT(59)
 #define STATUS_ADDRV BIT(58)
+#define STATUS_PCC BIT(57)
+#define STATUS_S BIT(56)        // Intel's
+#define STATUS_DEFERRED BIT(44) // AMD's
+#define STATUS_MCACOD 0xEFFF
+#define MCACOD_EXTERNAL 3 // another processor's error
 
 #define ERRORS_MAX 16
 #define GATHER_US (machine.emulated ? 500000 : 20000)
@@ -30,13 +36,21 @@ struct bank_error {
 static struct bank_error errors[ERRORS_MAX];
 static word_t error_count, adding;
 
+// Uncorrected too, but nothing has used the data yet.
+static bool is_deferred(uint64_t status)
+{
+    return processor.vendor == VENDOR_AMD &&
+           (status & (STATUS_UC | STATUS_DEFERRED)) == STATUS_DEFERRED;
+}
+
 // Many processors see the banks of their package. Corrected errors may fill only half the room.
 static void add(struct bank_error error)
 {
     while (word_swap(&adding, true, ACQUIRE))
         cpu_spin(&adding, true, RELAX_PAUSE);
     size_t count = word_load(&error_count, RELAXED);
-    bool wanted = count < (error.status & STATUS_UC ? ERRORS_MAX : ERRORS_MAX / 2);
+    bool corrected = !(error.status & STATUS_UC) && !is_deferred(error.status);
+    bool wanted = count < (corrected ? ERRORS_MAX / 2 : ERRORS_MAX);
     for (size_t i = 0; i < count; i++)
         wanted &= errors[i].bank != error.bank || errors[i].status != error.status ||
                   errors[i].address != error.address;
@@ -81,10 +95,20 @@ static const char *error_class(uint64_t status)
     return name ? name : "processor";
 }
 
-// Errors arrive in any order, and one without a code may only be another's echo.
+// Errors arrive in any order. Some are older than this boot, and some only echo another's.
 static unsigned weight(uint64_t status)
 {
-    return 2 * !!(status & STATUS_UC) + !!bits(status, 15, 0);
+    uint64_t code = status & STATUS_MCACOD;
+    const bool gravest_first[] = {status & STATUS_UC,
+                                  is_deferred(status),
+                                  status & STATUS_EN,
+                                  status & STATUS_PCC,
+                                  processor.vendor == VENDOR_INTEL && status & STATUS_S,
+                                  code && code != MCACOD_EXTERNAL};
+    unsigned sum = 0;
+    for (size_t i = 0; i < ARRAY_SIZE(gravest_first); i++)
+        sum = 2 * sum + gravest_first[i];
+    return sum;
 }
 
 void machine_check_describe(char *text, size_t size)
@@ -101,7 +125,9 @@ void machine_check_describe(char *text, size_t size)
     if (worst->status & STATUS_ADDRV)
         snprintf(address, sizeof address, ", address %#lx", worst->address);
     snprintf(text, size, "%s %s error in bank %u of processor %u, status %#lx%s",
-             worst->status & STATUS_UC ? "an uncorrected" : "a corrected",
+             worst->status & STATUS_UC    ? "an uncorrected"
+             : is_deferred(worst->status) ? "a deferred"
+                                          : "a corrected",
              error_class(worst->status), worst->bank, worst->cpu, worst->status, address);
 }
 

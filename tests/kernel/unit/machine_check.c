@@ -14,6 +14,7 @@
 #define IA32_MC0_STATUS 0x401
 
 struct machine machine;
+struct processor processor;
 static unsigned reporting;
 static uint64_t status;
 
@@ -72,10 +73,18 @@ static bool blames(uint64_t next_status, const char *expected)
 
 int main(void)
 {
-    const uint64_t corrected = 0x800000000000009F, echo = 0xA000000000000000;
-    CHECK(blames(corrected, "a corrected memory error in bank 0 of processor 0"));
-    CHECK(blames(echo, "an uncorrected processor error in bank 0 of processor 1"));
-    CHECK(blames(echo | corrected, "an uncorrected memory error in bank 0 of processor 2"));
-    CHECK(blames(echo | 0x400, "of processor 2"));
+    // Each is graver than those before, by the order of Linux's mce/severity.c.
+    processor.vendor = VENDOR_INTEL;
+    CHECK(blames(0x9C0010000000011B, "a corrected cache error in bank 0 of processor 0"));
+    processor.vendor = VENDOR_AMD;
+    CHECK(blames(0x900000000000009F, "a deferred cache error in bank 0 of processor 0"));
+    processor.vendor = VENDOR_INTEL;
+    CHECK(blames(0xA000000000000000, "an uncorrected processor error in bank 0 of processor 2"));
+    CHECK(blames(0xA00000000000009F, "an uncorrected memory error in bank 0 of processor 3"));
+    CHECK(blames(0xB00000000000009F, "of processor 4")); // enabled
+    CHECK(blames(0xB10000000000009F, "of processor 5")); // signalled
+    CHECK(blames(0xB200000000000003, "of processor 6")); // the context is corrupt
+    CHECK(blames(0xB200000000000150, "of processor 7")); // and this is no echo
+    CHECK(blames(0xB20000000000009F, "of processor 7"));
     return 0;
 }
