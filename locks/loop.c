@@ -3,8 +3,6 @@
 
 #include "platform/machine.h"
 
-// Reading the clock takes some 30 ns, so once in this long costs about 0.1%.
-#define CHECK_EVERY_US 40
 // Nobody knows how long a call of a policy takes, so the first ends the batch. While such batches
 // turn out short they may have more calls, or the policy would pay for the clock in each operation.
 #define POLICY_CALLS_MAX 32
@@ -32,7 +30,7 @@ bool worker_continues(struct worker *worker, uint64_t ops)
     bool was_short = took < worker->check_ticks / 2;
     waiter->batch = was_short ? 2 * ops : took > worker->check_ticks ? MAX(ops / 2, 1) : ops;
     waiter->calls_allowed =
-        was_short && worker->has_processor ? MIN(2 * waiter->calls, POLICY_CALLS_MAX) : 0;
+        was_short && worker->waits_stay_short ? MIN(2 * waiter->calls, POLICY_CALLS_MAX) : 0;
     waiter->calls = 0;
     return now < worker->deadline;
 }

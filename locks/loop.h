@@ -4,6 +4,9 @@
 
 #include "locks/section.h"
 
+// Reading the clock takes some 30 ns, so once in this long costs about 0.1%.
+#define CHECK_EVERY_US 40
+
 // Before a loop.
 void worker_start(struct worker *worker, uint64_t deadline);
 

@@ -50,7 +50,7 @@ struct worker {
     unsigned lines;        // touched beside the one with the count
     unsigned reads;        // of every ALL_READS operations
     bool chased;           // each line's address comes from the one before
-    bool has_processor;    // to itself, so no wait lasts for other threads' time slices
+    bool waits_stay_short; // if some are: it shares no processor, and no section is long
     bool hold_tracked;     // the start and the end of holding matter
 
     OWN_LINE uint64_t random;

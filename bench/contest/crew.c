@@ -105,7 +105,8 @@ static bool hire(struct crew *crew, struct trial *trial)
     struct worker pattern = {.cs = length_in(work_cycles, crew_value(trial, "cs")),
                              .ncs = length_in(work_cycles, crew_value(trial, "ncs"))};
     pattern.in_series = crew_value(trial, "overlap") && trial_is(trial, "overlap", "off");
-    pattern.has_processor = crew->threads <= crew->window.cpu_count;
+    pattern.waits_stay_short = crew->threads <= crew->window.cpu_count &&
+                               crew_longest_section_ns(trial) < CHECK_EVERY_US * UINT64_C(1000);
     waiter_init(&pattern.waiter, &crew->waiting);
     for (unsigned index = 0; trial->status == STATUS_OK && index < crew->threads; index++) {
         unsigned node = topology.cpus[crew_cpu(crew, index)].node;

@@ -163,3 +163,6 @@ const struct value *crew_value(const struct trial *trial, const char *name);
 
 // Of a section's parameter; 0 if it does not apply.
 uint64_t section_mean_ns(const struct value *section);
+
+// That `cs` or `ncs` can draw.
+uint64_t crew_longest_section_ns(const struct trial *trial);

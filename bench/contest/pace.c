@@ -42,6 +42,11 @@ static uint64_t slices_ns(const struct trial *trial)
     return sharing > 1 ? sharing * trial_number(trial, "timeslice") : 0;
 }
 
+uint64_t crew_longest_section_ns(const struct trial *trial)
+{
+    return MAX(longest_ns(crew_value(trial, "cs")), longest_ns(crew_value(trial, "ncs")));
+}
+
 uint64_t crew_paced_tail_us(const struct trial *trial, struct crew_pace pace)
 {
     // The next in line may first have to wait for all its neighbours' slices, which do not stretch.

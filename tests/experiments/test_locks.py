@@ -64,6 +64,11 @@ def test_sleepers_that_share_processors_end_within_a_round_of_time_slices(lock):
     assert one(f"lock={lock} {shared} duration=6500us")["seconds"] < 0.0091
 
 
+def test_sleepers_do_not_go_on_from_one_rare_long_section_to_the_next():
+    rows = run("lock=mcs threads=4 wait=mwait cs=bimodal(50ns,1ms,2%) duration=20ms repeat=40")
+    assert max(row["seconds"] for row in rows) < 0.0215
+
+
 def test_the_window_needs_no_agreement_between_the_tscs():
     settings = "threads=2 placement=spread cs=5us duration=5ms profile=on"
     even, skewed = one(settings), one(settings, tsc_offset="4:-900000000")

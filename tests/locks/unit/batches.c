@@ -33,7 +33,7 @@ struct cycle_counts frequency_read(void)
     return (struct cycle_counts){0};
 }
 
-static struct worker worker = {.has_processor = true};
+static struct worker worker = {.waits_stay_short = true};
 static struct waiter *const self = &worker.waiter;
 static const word_t word;
 
