@@ -46,6 +46,12 @@ ALWAYS_INLINE void pause_for_part(const volatile void *address, unsigned bytes, 
         waiter_count_spin(own_waiter(), turns);
 }
 
+// No policy can watch two words. The kernel's report of the crash names this function.
+static OUT_OF_LINE _Noreturn void barebench_wait_on_object_across_8_byte_boundary(void)
+{
+    __builtin_trap();
+}
+
 static OUT_OF_LINE void wake_word(const word_t *word)
 {
     wake(own_waiter(), word);
@@ -57,6 +63,8 @@ __attribute__((always_inline)) void barebench_wait_on(const volatile void *addre
     seen = bits(seen, 8 * bytes - 1, 0);
     if (likely(load_part(address, bytes) != seen))
         return;
+    if (unlikely((uintptr_t)address % sizeof(word_t) + bytes > sizeof(word_t)))
+        barebench_wait_on_object_across_8_byte_boundary();
     if (likely(own_waiter_pauses()))
         pause_for_part(address, bytes, seen);
     else

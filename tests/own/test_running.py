@@ -60,6 +60,18 @@ def test_the_section_is_run(barebench, table):
     assert "No point has an undisturbed repeat with a result." in analyze("out").sentences
 
 
+def test_a_wait_on_an_object_in_two_words_fails_and_does_not_spin_unseen(barebench, table):
+    Path("across.c").write_text(
+        "#include <barebench/own.h>\n"
+        "#define TAKE(lock, node) barebench_wait((int *)((char *)(lock) + 6), 0)\n"
+        "#define GIVE(lock, node) (void)0\n"
+        'BAREBENCH_LOCK("across", __int128, char, TAKE, GIVE)\n'
+    )
+    write_plan(locks(["across"], 'wait = "park"'), sources='sources = ["across.c"]')
+    assert barebench("run", "plan.toml", "--on", "qemu", "-o", "out").status == 1
+    assert "across_8_byte_boundary" in table("out")[0]["reason"]
+
+
 def test_a_lock_is_inlined_into_its_loop(barebench):
     write_plan(locks(WAITING))
     load_plan("plan.toml")
