@@ -13,7 +13,7 @@ enum { MUTEX_FREE, MUTEX_HELD, MUTEX_CONTENDED };
 #define RETRY_AFTER_TUNABLE \
     { \
         "retry_after", TUNABLE_TIME, 200, 0, 1000000000, \
-            "The delay after the lock changed under a thread that was about to park" \
+            "Under `spin` and `pause`, the delay of a thread that came too late to park" \
     }
 
 // Returns what the word was: MUTEX_FREE on success. Pairs with the swap in futex_mutex_give.
