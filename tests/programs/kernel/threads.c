@@ -56,6 +56,10 @@ static void check_futexes(void)
     pthread_t waiters[] = {start(wait_at_first_word, NULL), start(wait_at_first_word, NULL)};
     for (long moved = 0; moved < 2; sched_yield())
         moved += futex(words, FUTEX_CMP_REQUEUE, 0, 2, 0);
+    // Under Linux a new thread can wake for no reason, and then waits at the first word again.
+    do
+        usleep(20000);
+    while (futex(words, FUTEX_CMP_REQUEUE, 0, 2, 0));
     EXPECT(!futex(words, FUTEX_WAKE, 2, 0, 0) && !futex(&words[1], FUTEX_WAKE_BITSET, 2, 0, 1));
     EXPECT(futex(&words[1], FUTEX_WAKE_BITSET, 1, 0, 6) == 1);
     EXPECT(futex(words, FUTEX_WAKE_OP, 1, 1, FUTEX_OP(FUTEX_OP_ADD, 5, FUTEX_OP_CMP_EQ, 0)) == 1);
