@@ -51,7 +51,7 @@ ALWAYS_INLINE void note(struct lock *lock, enum record record, uint64_t value)
     word_store_part(&lock->records, 2 * record, 2, value, RELAXED);
 }
 
-static OUT_OF_LINE void contend(struct lock *lock, const struct context *me, struct waiter *self)
+ALWAYS_INLINE void contend(struct lock *lock, const struct context *me, struct waiter *self)
 {
     int64_t usual = look_up(lock, USUAL_PAUSES), spent = 0;
     int64_t limit = MIN(me->most_pauses, 2 * usual + EXTRA_PAUSES);
