@@ -60,7 +60,8 @@ static void sleep_once(struct idle_method method, const word_t *word, uint64_t s
     case IDLE_MWAIT:
         cpu_monitor(word);
         if (word_load(word, ACQUIRE) == seen)
-            __asm__ volatile("sti; mwait" ::"a"(method.argument), "c"(0) : "memory");
+            __asm__ volatile("sti; mwait" ::"a"(method.argument), "c"(method.extensions)
+                             : "memory");
         break;
     case IDLE_PORT:
         // A pending interrupt ends the state though it is not taken. Old Intel chipsets stop the

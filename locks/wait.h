@@ -57,10 +57,9 @@ struct wait_way {
 struct wait_setup {
     const struct wait_policy *policy;
     uint64_t tunables[TUNABLES_MAX]; // in the policy's order; times in TSC ticks
-    struct idle_method sleep;        // the point's `cstate`
-    uint32_t mwait_extensions;
-    bool sleep_needs_ipi;    // a store alone may not end a sleep
-    uint64_t patience_ticks; // `wait_after`
+    struct idle_method sleep;        // the point's `cstate` and `interrupt_break`
+    bool sleep_needs_ipi;            // a store alone may not end a sleep
+    uint64_t patience_ticks;         // `wait_after`
     struct sleepers *sleepers;
     const struct state_switch *const *state; // by processor; NULL if waiting changes none
     struct wait_way ways[WAYS_MAX];

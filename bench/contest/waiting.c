@@ -54,9 +54,9 @@ bool waiting_choose(struct wait_setup *setup, struct trial *trial)
     setup->patience_ticks = ticks_from_ns(trial_number(trial, "wait_after"));
     read_tunables(trial, setup->policy->tunables, setup->tunables);
     if (trial_is(trial, "interrupt_break", "on")) {
-        if (!sleep_features.mwait_interrupt_break || setup->sleep_needs_ipi)
+        if (!sleep_features.mwait_interrupt_break || setup->sleep.kind != IDLE_MWAIT)
             return trial_skip(trial, "this processor or C-state has no interrupt-break option");
-        setup->mwait_extensions = MWAIT_ECX_INTERRUPT_BREAK;
+        setup->sleep.extensions = MWAIT_ECX_INTERRUPT_BREAK;
     }
     return true;
 }

@@ -109,9 +109,9 @@ void cstate_discover(void)
     cstates.timer_always_runs =
         features_arat() && (machine.emulated || cpuid(0x80000007, 0).edx & BIT(8));
     cstates.mwait_absent = why_no_mwait();
-    // In Bochs 2.7 a MONITOR disarms every other processor's, so of two sleepers one misses its
-    // store. It takes a third processor to make that store.
-    bool monitors_clash = machine.cpu_count > 2 && !strcmp(machine.platform, "bochs");
+    // In Bochs 2.7 a MONITOR disarms every other processor's, and does not wake it. Two are
+    // enough: one may MONITOR, find its word changed, and go on to store to the sleeper's.
+    bool monitors_clash = machine.cpu_count > 1 && !strcmp(machine.platform, "bochs");
     sleep_features = (struct sleep_features){
         .mwait = !cstates.mwait_absent,
         .mwait_interrupt_break = !cstates.mwait_absent && bits(monitor.ecx, 1, 0) == 3,

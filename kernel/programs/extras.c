@@ -26,7 +26,8 @@ static int sleep_once(struct worker *worker, struct idle_method method, uint64_t
     if (!sleeps || thread_has_rival() || LOAD(worker->attention))
         return 0;
     if (method.kind == IDLE_MWAIT)
-        __asm__ volatile("sti; mwait; cli" ::"a"(method.argument), "c"(0) : "memory");
+        __asm__ volatile("sti; mwait; cli" ::"a"(method.argument), "c"(method.extensions)
+                         : "memory");
     else
         cpu_sleep_in(method, &worker->interrupts, worker->interrupts.value);
     return 0;

@@ -4,14 +4,14 @@
 #include "drivers/cpu/cstate.h"
 #include "locks/waiting/sleepers.h"
 
-void mwait_on_word(uint32_t hint, uint32_t extensions, const word_t *word, uint64_t seen)
+void mwait_on_word(struct idle_method method, const word_t *word, uint64_t seen)
 {
     if (sleep_features.flush_before_monitor)
         cpu_flush_line(word);
     // A store just before MONITOR would be missed, so look once more after it.
     cpu_monitor(word);
     if (word_load(word, RELAXED) == seen)
-        cpu_mwait(hint, extensions);
+        cpu_mwait(method.argument, method.extensions);
 }
 
 void sleep_on_word(const struct wait_setup *setup, struct idle_method method, const word_t *word,
@@ -20,7 +20,7 @@ void sleep_on_word(const struct wait_setup *setup, struct idle_method method, co
     if (setup->sleep_needs_ipi)
         sleeper_sleep_in(setup->sleepers, method, word, seen);
     else
-        mwait_on_word(method.argument, setup->mwait_extensions, word, seen);
+        mwait_on_word(method, word, seen);
 }
 
 static void sleep_once(struct waiter *self, const word_t *word, uint64_t seen, uint64_t place)

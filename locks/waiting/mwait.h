@@ -3,7 +3,7 @@
 #include "locks/wait.h"
 
 // One MONITOR and MWAIT, unless the word has left `seen`.
-void mwait_on_word(uint32_t hint, uint32_t extensions, const word_t *word, uint64_t seen);
+void mwait_on_word(struct idle_method method, const word_t *word, uint64_t seen);
 
 // Sleeps once in a C-state, until the word may have changed.
 void sleep_on_word(const struct wait_setup *setup, struct idle_method method, const word_t *word,

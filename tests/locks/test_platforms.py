@@ -153,6 +153,29 @@ def test_qemu_with_two_numa_nodes(locks, waits):
     ids=["quick", "2", "3"],
 )
 def test_mwait_in_bochs(locks, cpus):
-    """With two processors the store ends the sleep. With three, Bochs needs an IPI."""
     line = run_line("mwait", cpus, "1ms", ",".join(locks), "backstop=200ms")
     check(emulated.boot(line, on="bochs", cpus=cpus, timeout=550), {"mwait"}, [cpus], locks)
+
+
+def test_a_server_and_its_client_that_lie_down_together_in_bochs():
+    """Without the waker's IPI, the server's MONITOR strands the client in a third of these."""
+    line = (
+        "run locks lock=rcl wait=mwait threads=2 server_spin=1us cs=uniform(0,2us)"
+        " ncs=uniform(0,2us) reads=30% duration=1ms backstop=20ms repeat=16"
+    )
+    rows = native.rows(emulated.boot(line, on="bochs", cpus=2))
+    assert [row["status"] for row in rows] == ["ok"] * 16
+
+
+def test_a_store_alone_ends_an_mwait_in_bochs():
+    """These wakers work before they next wait, so no two MONITORs come close together."""
+    locks = ["anderson", "clh", "ticket", "ttas"]
+    records = emulated.boot(
+        "probe stores",
+        f"run locks lock={','.join(locks)} wait=mwait threads=2 cs=100us ncs=30us duration=3ms"
+        " backstop=20ms repeat=1",
+        on="bochs",
+        cpus=2,
+        testing=True,
+    )
+    check(records, {"mwait"}, [2], locks)

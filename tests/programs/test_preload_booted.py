@@ -18,10 +18,13 @@ from support.processors import CLOCK_MODULATION, MISC_ENABLE, PERF_CTL, ratios
 PLAYED = (
     "exclusion mixed tries kinds liberties hundreds churn conditions cancel barriers spin rwlocks"
 )
-WAITERS_STEP = re.compile(r"\[CPU1 *\] (?:WRMSR: write 00000000:000000)?(MWAIT|\w\w to MSR 19a)")
+WAITERS_STEP = re.compile(
+    r"\[CPU1 *\] (?:WRMSR: write 00000000:000000|MWAIT instruction executed )"
+    r"(ECX = \w+|\w\w to MSR 19a)"
+)
 
 
-def run_programs(folder, *runs, **options):
+def run_programs(folder, *runs, before=(), **options):
     """Each run is a command and its settings. Gives the rows in the same order."""
     shutil.copy(SCENES, folder)
     gatherer = Gatherer(folder)
@@ -29,7 +32,8 @@ def run_programs(folder, *runs, **options):
         gatherer.add_command(command, "the test")
     image = {"files": gatherer.finish("the test")}
     lines = [f'run program command="{command}" repeat=1 {settings}' for command, settings in runs]
-    found = native.rows(emulated.boot("plan", *lines, "end", image=image, cpus=2, **options))
+    records = emulated.boot(*before, "plan", *lines, "end", image=image, cpus=2, **options)
+    found = native.rows(records)
     assert all(row["status"] == "ok" for row in found), [row["reason"] for row in found]
     order = [command for command, _ in runs]
     return sorted(found, key=lambda row: order.index(row["command"]))
@@ -67,8 +71,10 @@ def test_bochs_sees_a_program_sleep_and_change_its_state(tmp_path):
     short, slowed, marked = run_programs(
         tmp_path,
         ("ROUNDS=10000 ./scenes wait", waiting),
-        ("ROUNDS=40000 ./scenes wait", f"{waiting} wait_duty=12.5%"),
+        ("ROUNDS=40000 ./scenes wait", f"{waiting} wait_duty=12.5% interrupt_break=on"),
         ("./marked", "lock=mcs threads=1 hold_pstate=1600MHz"),
+        before=["probe stores"],
+        testing=True,
         on="bochs",
         workdir=tmp_path,
         bochs_msrs=bochs.write_msrs(tmp_path / "haswell.def", haswell),
@@ -83,7 +89,7 @@ def test_bochs_sees_a_program_sleep_and_change_its_state(tmp_path):
     assert short["contended"] == slowed["contended"] == 1
     assert slowed["system_calls"] - short["system_calls"] == slowed["state_changes"] == 2
     at = waiter.index("12 to MSR 19a")
-    assert waiter[at + 1 : at + 3] == ["MWAIT", "00 to MSR 19a"]
+    assert waiter[at + 1 : at + 3] == ["ECX = 0x00000001", "00 to MSR 19a"]
 
     # Bochs has neither an energy counter nor APERF.
     answers = {"early": errno.EINVAL, "begin": 0, "mhz": 0, "duty": 0, "sleep_32": 0, "sleep_64": 0}

@@ -82,7 +82,7 @@ static void await_marks(struct exchange *exchange)
         else if (exchange->sleep_needs_ipi)
             cpu_sleep_in(exchange->sleep, summary, 0);
         else
-            mwait_on_word(exchange->sleep.argument, 0, summary, 0);
+            mwait_on_word(exchange->sleep, summary, 0);
     }
 }
 

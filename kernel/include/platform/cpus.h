@@ -38,10 +38,12 @@ struct cpu_stop cpu_last_stop(unsigned cpu);
 // How a processor with nothing to do sleeps.
 struct idle_method {
     enum { IDLE_HLT, IDLE_MWAIT, IDLE_PORT } kind;
-    uint32_t argument; // the MWAIT hint, or the port to read
+    uint32_t argument;   // the MWAIT hint, or the port to read
+    uint32_t extensions; // MWAIT's ECX
 };
 
-// Each processor takes up the method when it next goes to sleep. The first is HLT.
+// Each processor takes up the method, without extensions, when it next goes to sleep. The first
+// is HLT.
 void cpus_set_idle(struct idle_method method);
 
 // Sleeps by the idle method until `word` is not `seen`. Whoever changes the

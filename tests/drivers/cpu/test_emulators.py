@@ -1,5 +1,7 @@
 """The real kernel's drivers, on registers that are make-believe."""
 
+import re
+
 import pytest
 
 from barebench.targets import bochs
@@ -57,6 +59,24 @@ def test_safe_mode_probes_nothing():
 # PERF_CTL has turbo disengaged, which a request for a lower ratio must not undo.
 FOUND = {CLOCK_MODULATION: 0, PERF_CTL: 1 << 32 | 0x2200}
 HASWELL = {**FOUND, 0xCE: ratios(34, 8), 0x1AD: 0x25262727, MISC_ENABLE: 0x850089}
+MWAIT_ECX = re.compile(r"MWAIT instruction executed ECX = (\w+)")
+
+
+@pytest.mark.parametrize("before", [[], ["probe stores"]], ids=["ipi", "store"])
+def test_bochs_sees_the_interrupt_break_of_an_mwait(tmp_path, before):
+    records = emulated.boot(
+        *before,
+        locks("threads=2 wait=mwait cs=500us ncs=30us duration=3ms interrupt_break=on"),
+        on="bochs",
+        testing=True,
+        workdir=tmp_path,
+        bochs_log_msrs=True,
+    )
+    assert [row["status"] for row in native.rows(records)] == ["ok"]
+    with (tmp_path / bochs.LOG).open(errors="replace") as log:
+        seen = {found[1] for found in map(MWAIT_ECX.search, log) if found}
+    (tmp_path / bochs.LOG).unlink()  # it is large
+    assert seen == {"0x00000001"}
 
 
 def test_bochs_sees_the_writes_of_a_wait(tmp_path):

@@ -76,6 +76,7 @@ def test_registers_without_xsave():
 
 def test_bochs_with_x2apic_and_avx512():
     records = emulated.boot(
+        "probe stores",
         # Bochs 3 makes siblings of its two processors.
         f"{CARRY} way=poll,mwait,alert placement=compact",
         f"run messaging way=alert receiver=busy placement=compact {SHORT}",

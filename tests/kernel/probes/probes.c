@@ -4,6 +4,7 @@
 
 #include "bench/language/command.h"
 #include "drivers/board/apic.h"
+#include "drivers/cpu/cstate.h"
 #include "drivers/cpu/processor.h"
 #include "platform/cpus.h"
 #include "platform/machine.h"
@@ -176,6 +177,12 @@ static void probe_idle(void)
     record_real("slept_s", seconds_from_ticks(cpu_tsc() - start));
 }
 
+// From now on no IPI follows the store that should end an MWAIT, as on most hardware.
+static void probe_stores(void)
+{
+    sleep_features.store_may_not_wake = false;
+}
+
 static void note_overflow(void)
 {
     word_add(&signal, 1, RELAXED);
@@ -202,11 +209,9 @@ static bool probe(struct call *call)
     static const struct {
         const char *name;
         void (*run)(void);
-    } probes[] = {{"faults", probe_faults},
-                  {"memory", probe_memory},
-                  {"interrupts", probe_interrupts},
-                  {"overflow", probe_overflow},
-                  {"idle", probe_idle}};
+    } probes[] = {
+        {"faults", probe_faults},     {"memory", probe_memory}, {"interrupts", probe_interrupts},
+        {"overflow", probe_overflow}, {"idle", probe_idle},     {"stores", probe_stores}};
     for (size_t index = 0; call->count == 1 && index < ARRAY_SIZE(probes); index++) {
         if (!strcmp(call->arguments[0].text, probes[index].name)) {
             record_begin("reply");
@@ -221,7 +226,7 @@ static bool probe(struct call *call)
 
 static const struct command probe_command = {
     .name = "probe",
-    .usage = "faults|memory|interrupts|overflow|idle",
+    .usage = "faults|memory|interrupts|overflow|idle|stores",
     .help = "For the tests: exercises the kernel",
     .run = probe,
 };
