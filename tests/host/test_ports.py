@@ -9,6 +9,7 @@ import socket
 import sys
 import threading
 import tty
+import zlib
 
 import pytest
 import serial
@@ -105,6 +106,74 @@ def test_a_command_cut_into_a_valid_one_is_not_run(barebench, table, machine, tm
     with Relay(machine, up=cut_once).terminal() as port:
         assert barebench("run", write_plan(tmp_path), "--on", port, "-o", "out").status == 0
     assert not cuts
+    assert repeats(table("out")) == all_repeats(2)
+
+
+def test_a_cut_command_is_noticed_though_its_answer_is_lost(barebench, table, machine, tmp_path):
+    pieces, lost = [], set()
+
+    def cut_once(line):
+        if line.startswith(b"run ") and not pieces:
+            pieces.append(line.partition(b" threads=")[0] + b" threads=2")
+            return pieces[0] + b"\n" + line
+        return line
+
+    def lose_its_answer_once(line):
+        if pieces and b'"after":"%08x"' % zlib.crc32(pieces[0]) in line and line not in lost:
+            lost.add(line)
+            return b""
+        return line
+
+    with Relay(machine, lose_its_answer_once, cut_once).terminal() as port:
+        assert barebench("run", write_plan(tmp_path), "--on", port, "-o", "out").status == 0
+    assert lost
+    assert repeats(table("out")) == all_repeats(2)
+
+
+def test_a_refused_piece_of_the_header_does_not_leave_its_plan_open(barebench, machine, tmp_path):
+    pieces = [b"plan tit\n"]
+
+    def echo_a_piece(line):
+        return line + pieces.pop() if line.startswith(b"plan ") and pieces else line
+
+    plan = write_plan(tmp_path, more='title = "Whole"')
+    with Relay(machine, up=echo_a_piece).terminal() as port:
+        assert barebench("run", plan, "--on", port, "-o", "out").status == 0
+    assert not pieces
+    assert b'"type":"plan","title":"Whole"' in (tmp_path / "out/stream.log").read_bytes()
+
+
+def test_pieces_that_are_refused_do_not_send_the_plan_again(barebench, table, machine, tmp_path):
+    pieces = []
+
+    def cut_every_run(line):
+        if line.startswith(b"run "):
+            pieces.append(line[: len(b"run lo")] + b"\n")
+            return pieces[-1] + line
+        return line
+
+    with Relay(machine, up=cut_every_run).terminal() as port:
+        assert barebench("run", write_plan(tmp_path), "--on", port, "-o", "out").status == 0
+    assert pieces
+    assert repeats(table("out")) == all_repeats(2)
+
+
+def test_questions_after_a_plan_do_not_thin_out(barebench, table, machine, tmp_path):
+    """With pauses that grow, the host would have given up before the twentieth."""
+    done, lost = [], set()
+
+    def lose_a_row_and_twenty_prompts(line):
+        if b'"type":"done"' in line:
+            done.append(line)
+        first_row = b'"type":"end"' in line and not lost
+        if first_row or (done and b'"type":"ready"' in line and len(lost) <= 20):
+            lost.add(line)
+            return b""
+        return line
+
+    with Relay(machine, lose_a_row_and_twenty_prompts).terminal() as port:
+        assert barebench("run", write_plan(tmp_path), "--on", port, "-o", "out").status == 0
+    assert len(lost) == 21
     assert repeats(table("out")) == all_repeats(2)
 
 

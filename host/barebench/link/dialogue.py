@@ -4,11 +4,11 @@ import contextlib
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from zlib import crc32
 
 from barebench.errors import RunError
 from barebench.link.listener import Listener, Position
-from barebench.stream.framing import Record
+from barebench.link.receipts import acknowledged, checksum, plan_refusals, sealed
+from barebench.stream.framing import Record, parse
 from barebench.text import time_span
 
 ATTEMPTS = 20
@@ -44,23 +44,6 @@ class SilenceError(RunError):
     """The machine has been silent for longer than it may be."""
 
 
-def sealed(command: str) -> bytes:
-    return f"{command} *{checksum(command):08x}\n".encode()
-
-
-def checksum(command: str) -> int:
-    return crc32(command.encode())
-
-
-def acknowledged(ready: Record) -> int | None:
-    """The checksum of the last line that the machine took in."""
-    after = ready.get("after")
-    try:
-        return after if isinstance(after, int) else int(str(after), 16)
-    except ValueError:
-        return None
-
-
 class Dialogue:
     def __init__(self, listener: Listener, patience: Patience) -> None:
         self.listener = listener
@@ -69,9 +52,6 @@ class Dialogue:
         self._asked = 0
         # A line gets it after two silences in a row. It is more bytes to damage, so damage ends it.
         self._padding = b""
-        # Set when the machine took in a line that was not one of ours: a piece of one.
-        self._misheard = False
-        self._taken_in: set[int | None] = set()
 
     @property
     def position(self) -> Position:
@@ -82,8 +62,11 @@ class Dialogue:
         self.listener.line.write(data + self._padding)
         self._wrote = time.monotonic()
 
-    def poll(self, retry_s: float = RETRY_S) -> list[Record]:
-        """Listens briefly. Asks a silent machine for a sign of life, and gives up on a hung one."""
+    def poll(self, sending_s: float = 0) -> list[Record]:
+        """Listens briefly. Asks a silent machine for a sign of life, and gives up on a hung one.
+
+        `sending_s` is how long what was last written may take to arrive.
+        """
         records = self.listener.poll()
         if records:
             self._asked = 0
@@ -91,8 +74,7 @@ class Dialogue:
             self._padding = b""
         self._check_alive()
         idle_s = min(self.listener.quiet_s, time.monotonic() - self._wrote)
-        # Never into a measuring window, and ever less often, since it may be a firmware's menu.
-        if self.patience.lossy and idle_s > self._window_s() + retry_s * 1.5**self._asked:
+        if self.patience.lossy and idle_s > sending_s + self._pause_s():
             if self._asked:
                 self._padding = PADDING
             self._asked = min(self._asked + 1, 10)
@@ -113,23 +95,20 @@ class Dialogue:
         It returns at the next prompt, or as soon as a plan has begun.
         """
         boot = self.position.boot
-        self._taken_in |= {acknowledged(self.position.newest), checksum(command)}
         heard: list[Record] = []
         for _ in range(ATTEMPTS):
             self.write(sealed(command))
             self._commanded, again = self._wrote, False
             while not (again and self.position.at_prompt):
-                records = self._poll_alive(RETRY_S + len(command) / SLOWEST_BYTES_PER_S)
+                records = self._poll_alive(len(command) / SLOWEST_BYTES_PER_S)
                 heard += records
                 if self.position.boot is not boot:
                     raise RunError("the machine restarted")
                 if command == "end" and any(r["type"] in PLAN_RECORDS for r in records):
                     return heard
                 if records and self.position.at_prompt:
-                    after = acknowledged(self.position.newest)
-                    if after == checksum(command):
+                    if acknowledged(self.position.newest) == checksum(command):
                         return heard
-                    self._misheard |= after not in self._taken_in
                     # Any other prompt may be the late answer to an earlier question.
                     again |= self._wrote > self._commanded
                 again |= any(record["type"] == "error" for record in records)
@@ -143,18 +122,19 @@ class Dialogue:
 
     def queue_plan(self, commands: list[str]) -> list[Record]:
         """Sends a plan without its `end`, and returns the `error` records that refuse any of it."""
+        # The comment is answered after every second copy of a command that is still on its way.
+        commands = [*commands, "# the plan is sent"]
         for _ in range(ATTEMPTS):
-            self._misheard = False
-            heard = [record for command in commands for record in self.send(command)]
-            heard += self.fill_gaps()
-            if not self._misheard:
-                return [
-                    record
-                    for record in heard
-                    if record["type"] == "error"
-                    and not record.get("damaged")
-                    and any(c.startswith(str(record.get("line"))) for c in commands)
-                ]
+            first = self.position.newest_number + 1
+            for command in commands:
+                self.send(command)
+            numbers = range(first, self.position.newest_number + 1)
+            self.fill_gaps()
+            bodies = self.position.boot.bodies
+            if all(number in bodies for number in numbers):
+                errors = plan_refusals(commands, (parse(bodies[n]) for n in numbers))
+                if errors is not None:
+                    return errors
         raise RunError(f"the line damaged the plan {ATTEMPTS} times; check the cable")
 
     def fill_gaps(self) -> list[Record]:
@@ -188,11 +168,19 @@ class Dialogue:
             or self.listener.silent_s > self.patience.slack_s / 3
         )
 
-    def _poll_alive(self, retry_s: float = RETRY_S) -> list[Record]:
-        records = self.poll(retry_s)
+    def _poll_alive(self, sending_s: float = 0) -> list[Record]:
+        records = self.poll(sending_s)
         if self.listener.position and self.position.panicked:
             raise RunError("the machine has stopped, and needs a reset")
         return records
+
+    def _pause_s(self) -> float:
+        """How long to wait before the next question."""
+        position = self.listener.position
+        if position and not (position.booting or position.in_plan):
+            return RETRY_S
+        # Never into a measuring window, and ever less often, since it may be a firmware's menu.
+        return self._window_s() + RETRY_S * 1.5**self._asked
 
     def _window_s(self) -> float:
         """How long the machine said that it may be silent."""
