@@ -14,12 +14,24 @@ void waiter_init(struct waiter *self, const struct wait_setup *setup)
 {
     *self = (struct waiter){
         .batch = 1,
-        .wakes = setup->policy->lists_sleepers || setup->sleep_needs_ipi,
         .busy = setup->policy->busy,
         .tracked = setup->state || setup->patience_ticks || setup->policy->timed,
         .relax = setup->policy->relax,
         .setup = setup,
     };
+    if (setup->policy->lists_sleepers || setup->sleep_needs_ipi)
+        self->manner = BY_POLICY_WITH_WAKES;
+    else if (!self->busy || self->tracked)
+        self->manner = BY_POLICY;
+    else
+        self->manner = self->relax == RELAX_PAUSE ? ONLY_PAUSES : ONLY_SPINS;
+}
+
+void waiter_meter(struct waiter *self, struct cycle_counts *cycles)
+{
+    self->wait_cycles = cycles;
+    self->tracked = true;
+    self->manner = MAX(self->manner, BY_POLICY);
 }
 
 // A mean in which the last eight or so count.
@@ -137,16 +149,20 @@ void back_off_pauses(struct waiter *self, unsigned pauses)
 
 enum manner waiter_manner(const struct waiter *self)
 {
-    if (self->wakes)
-        return BY_POLICY_WITH_WAKES;
-    if (!self->busy || self->tracked)
-        return BY_POLICY;
-    return self->relax == RELAX_PAUSE ? ONLY_PAUSES : ONLY_SPINS;
+    return self->manner;
 }
 
 void wake_waiters(struct waiter *self, const word_t *word, unsigned most)
 {
     sleepers_wake(self->setup->sleepers, word, most);
+}
+
+bool wait_parked(struct waiter *self, const word_t *word, uint64_t seen)
+{
+    bool parked = sleeper_park(self->setup->sleepers, word, seen);
+    if (parked)
+        self->batch = 0;
+    return parked;
 }
 
 bool block(struct waiter *self, const word_t *word, uint64_t seen)
@@ -155,17 +171,15 @@ bool block(struct waiter *self, const word_t *word, uint64_t seen)
         wait_once_by_policy(self, word, seen, PLACE_UNKNOWN);
         return true;
     }
-    bool parked = sleeper_park(self->setup->sleepers, word, seen);
-    if (parked)
-        self->batch = 0;
-    else
+    bool parked = wait_parked(self, word, seen);
+    if (!parked)
         waiter_count_turn(self);
     return parked;
 }
 
 void unblock(struct waiter *self, const word_t *word, unsigned most)
 {
-    if (self->busy || self->wakes)
+    if (self->busy || self->manner == BY_POLICY_WITH_WAKES)
         wake_waiters(self, word, most);
 }
 

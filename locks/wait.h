@@ -66,12 +66,21 @@ struct wait_setup {
     unsigned way_count;
 };
 
+// A byte, since it shares a word with the waiter's flags.
+enum __attribute__((packed)) manner {
+    ONLY_PAUSES,
+    ONLY_SPINS,
+    BY_POLICY,
+    BY_POLICY_WITH_WAKES, // wake() has work to do
+    MANNERS
+};
+
 // One for each thread.
 struct waiter {
     uint64_t batch; // operations until the loop next reads the clock; a long wait ends it
-    bool wakes;     // wake() has work to do
-    bool busy;      // the policy only spins
-    bool tracked;   // the start and the end of waiting matter
+    enum manner manner;
+    bool busy;    // the policy only spins
+    bool tracked; // the start and the end of waiting matter
     bool waiting;
     bool patient;  // still within `wait_after`
     bool in_state; // the waiting state has been entered
@@ -92,6 +101,9 @@ struct waiter {
 
 void waiter_init(struct waiter *self, const struct wait_setup *setup);
 
+// From now on its time in the waiting state is added to `cycles`.
+void waiter_meter(struct waiter *self, struct cycle_counts *cycles);
+
 // Tells an adapting policy how long the thread just kept others waiting.
 void waiter_note_hold(struct waiter *self, uint64_t ticks);
 
@@ -103,11 +115,9 @@ void wait_once_by_policy(struct waiter *self, const word_t *word, uint64_t seen,
 uint64_t wait_while_by_policy(struct waiter *self, const word_t *word, uint64_t seen,
                               uint64_t place);
 
-enum manner { ONLY_PAUSES, ONLY_SPINS, BY_POLICY, BY_POLICY_WITH_WAKES, MANNERS };
-
-// The compiler is told that it never changes. That lets the measuring loop ask once, before it
-// starts: a load after each release can add a sixth to a test-and-set. So a function that calls
-// waiter_init or sets `tracked` must leave waiting and waking to functions that it cannot inline.
+// The compiler is told that the manner never changes. That lets the measuring loop ask once, before
+// it starts: a load after each release can add a sixth to a test-and-set. So a function that calls
+// waiter_init or waiter_meter must leave waiting and waking to functions that it cannot inline.
 __attribute__((const)) enum manner waiter_manner(const struct waiter *self);
 
 #define TURNS_IN_A_LONG_WAIT 1024
@@ -238,6 +248,9 @@ void back_off_pauses(struct waiter *self, unsigned pauses);
 // word, or all that there are.
 bool block(struct waiter *self, const word_t *word, uint64_t seen);
 void unblock(struct waiter *self, const word_t *word, unsigned most);
+
+// For a policy: parks the thread. False if the word left `seen` before it could.
+bool wait_parked(struct waiter *self, const word_t *word, uint64_t seen);
 
 // Lets another thread on this processor run, if one is ready.
 void give_way(struct waiter *self);

@@ -5,11 +5,14 @@
 #include "bench/lengths.h"
 #include "bench/work.h"
 #include "drivers/cpu/topology.h"
+#include "locks/own/waiter.h"
 #include "platform/machine.h"
 
 #define FREQUENCY_PASS_NS 50000000
 
 const char *const crew_chart_metrics[] = {"ops_per_s", "watts", "ops_per_joule", "fairness", NULL};
+
+OWN_LINE enum manner own_waiters_manner;
 
 struct crew_member {
     OWN_LINE struct crew *crew;
@@ -108,6 +111,7 @@ static bool hire(struct crew *crew, struct trial *trial)
     pattern.waits_stay_short = crew->threads <= crew->window.cpu_count &&
                                crew_longest_section_ns(trial) < CHECK_EVERY_US * UINT64_C(1000);
     waiter_init(&pattern.waiter, &crew->waiting);
+    own_waiters_manner = pattern.waiter.manner;
     for (unsigned index = 0; trial->status == STATUS_OK && index < crew->threads; index++) {
         unsigned node = topology.cpus[crew_cpu(crew, index)].node;
         struct worker *worker = crew->workers[index] = trial_alloc(trial, node, sizeof *worker);
@@ -213,10 +217,9 @@ void crew_judge_phases(struct crew *crew, crew_loop *loop, bool holds)
         return;
     struct cycle_counts waiting = {0}, holding = {0};
     if (frequency_measurable()) {
-        for (unsigned index = 0; index < crew->threads; index++) {
-            crew->workers[index]->waiter.wait_cycles = &crew->members[index].wait_cycles;
-            crew->workers[index]->waiter.tracked = true;
-        }
+        for (unsigned index = 0; index < crew->threads; index++)
+            waiter_meter(&crew->workers[index]->waiter, &crew->members[index].wait_cycles);
+        own_waiters_manner = crew->workers[0]->waiter.manner;
         if (holds)
             crew->holding_tallies =
                 trial_alloc(trial, ANY_NODE, crew->threads * sizeof(struct tally));

@@ -3,20 +3,15 @@
 
 #include "locks/wait.h"
 
-// Of the point's threads: waiter.wakes, and whether they wait by PAUSE alone in every pass.
-extern bool own_waiters_wake, own_waiters_pause;
+// That of every thread of the crew, so that a plain spin need not find its waiter.
+extern enum manner own_waiters_manner;
 
 ALWAYS_INLINE struct waiter *own_waiter(void)
 {
     return *thread_slot();
 }
 
-ALWAYS_INLINE bool own_waiter_wakes(void)
+ALWAYS_INLINE enum manner own_waiter_manner(void)
 {
-    return own_waiters_wake;
-}
-
-ALWAYS_INLINE bool own_waiter_pauses(void)
-{
-    return own_waiters_pause;
+    return own_waiters_manner;
 }

@@ -65,7 +65,7 @@ __attribute__((always_inline)) void barebench_wait_on(const volatile void *addre
         return;
     if (unlikely((uintptr_t)address % sizeof(word_t) + bytes > sizeof(word_t)))
         barebench_wait_on_object_across_8_byte_boundary();
-    if (likely(own_waiter_pauses()))
+    if (likely(own_waiter_manner() == ONLY_PAUSES))
         pause_for_part(address, bytes, seen);
     else
         wait_for_part(address, bytes, seen);
@@ -74,6 +74,6 @@ __attribute__((always_inline)) void barebench_wait_on(const volatile void *addre
 __attribute__((always_inline)) void barebench_wake_at(const volatile void *address)
 {
     word_note_write(word_around(address));
-    if (unlikely(own_waiter_wakes()))
+    if (unlikely(own_waiter_manner() == BY_POLICY_WITH_WAKES))
         wake_word(word_around(address));
 }

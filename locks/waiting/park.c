@@ -1,12 +1,10 @@
 // Giving up the processor until the word is written, at once or after spinning a while.
 #include "locks/wait.h"
-#include "locks/waiting/sleepers.h"
 
 static void park_once(struct waiter *self, const word_t *word, uint64_t seen, uint64_t place)
 {
     (void)place;
-    if (sleeper_park(self->setup->sleepers, word, seen))
-        self->batch = 0;
+    wait_parked(self, word, seen);
 }
 
 enum { PARK_AFTER, PARK_TRIES };

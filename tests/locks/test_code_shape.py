@@ -13,8 +13,11 @@ SIMPLE = ["tas", "ticket", "anderson", "mcs", "clh"]
 
 
 def functions(lock):
+    return functions_in(BUILD / "obj" / "kernel" / "locks" / f"{SOURCES[lock].stem}.o")
+
+
+def functions_in(path):
     """The code of each, with the names of what it calls."""
-    path = BUILD / "obj" / "kernel" / "locks" / f"{SOURCES[lock].stem}.o"
     command = ["objdump", "-dr", "--no-show-raw-insn", path]
     listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     return dict(re.findall(r"<([\w.]+)>:\n(.*?)(?:\n\n|\Z)", listing, re.DOTALL))
@@ -34,6 +37,18 @@ def test_a_loop_that_only_spins_has_nothing_of_the_policies(lock):
     for loop in "run_pausing", "run_spinning":
         assert not re.search(r"_by_policy|wake_waiters|wait_finish", code[loop])
         assert code[loop].count("waiter_manner") == 1
+
+
+@pytest.mark.parametrize("program", ["kernel.elf", "barebench-linux", "barebench-model"])
+def test_no_function_asks_for_a_manner_that_it_changes(program):
+    """The compiler may move the question to before the change."""
+    changing = {
+        name: code
+        for name, code in functions_in(BUILD / program).items()
+        if re.search(r"<waiter_(init|meter)>", code)
+    }
+    assert changing
+    assert not [name for name, code in changing.items() if "<waiter_manner>" in code]
 
 
 @pytest.mark.parametrize("lock", ["ticket", "partitioned", "anderson", "mcs", "clh", "ttas"])

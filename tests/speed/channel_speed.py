@@ -3,6 +3,7 @@
 from collections import defaultdict
 from statistics import median
 
+from loop_speed import PROGRAM
 from ratios import Ratio
 
 from support import native
@@ -11,7 +12,7 @@ from support import native
 def main(repeat=101):
     windows = f"threads=2 duration=10ms repeat={repeat} placement=cores"
     records = native.converse(
-        [native.BUILD / "speed" / "barebench-linux"],
+        [PROGRAM],
         "plan",
         f"run messaging {windows}",
         f"run ring-peer copy=1,2 {windows}",

@@ -4,6 +4,7 @@ It prints the first tables under "Speed" in docs/validation.md, ready to be copi
 """
 
 from collections import defaultdict
+from functools import cache
 from itertools import pairwise
 from statistics import median
 
@@ -104,15 +105,16 @@ def print_locks(times):
     print_table(["Lock", "1 thread", "Bare", alone, "2 threads", "Bare", paired], rows)
 
 
+@cache
 def every_lock():
     """Each lock, and whether it can run on one thread."""
     names = [
         each["name"] for each in native.of_type(native.converse([PROGRAM], "describe"), "lock")
     ]
-    for name in names:
-        if f"twin-{name}" in names and name != "none":
-            line = f"run locks lock={name} threads=1 duration=10us repeat=1"
-            yield name, native.rows(native.converse([PROGRAM], line))[0]["status"] == "ok"
+    locks = [name for name in names if f"twin-{name}" in names and name != "none"]
+    line = f"run locks lock={','.join(locks)} threads=1 duration=10us repeat=1"
+    statuses = {row["lock"]: row["status"] for row in native.rows(native.converse([PROGRAM], line))}
+    return {name: statuses[name] == "ok" for name in locks}
 
 
 def print_other_locks(times, others):
@@ -232,7 +234,7 @@ def measure(plans, rounds, program=PROGRAM):
 
 
 def main():
-    locks = dict(every_lock())
+    locks = every_lock()
     records = measure(list(comparisons(locks)), ROUNDS)
     machine, times = native.machine(records), Times(records)
     print(f"{machine['brand']}, {machine['cores']} cores, {machine['work_mhz']:.0f} MHz", end="; ")

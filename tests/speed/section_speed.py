@@ -4,12 +4,11 @@ from collections import defaultdict
 from math import inf
 from statistics import median
 
-from loop_speed import DELEGATING, every_lock
+from loop_speed import DELEGATING, PROGRAM, every_lock
 from ratios import SPREAD, Ratio, print_table, spread
 
 from support import native
 
-PROGRAM = native.BUILD / "speed" / "barebench-linux"
 LOCKS = ["tas", "ticket", "mcs", "clh", "mutex", "flat-combining"]
 SECTIONS = "cs=20ns ncs=20ns"
 # Each is a loop of its own, and must take at least as long as its work.
@@ -90,7 +89,7 @@ def print_atomic(repeat):
 
 
 def print_counting(repeat, cores):
-    locks = [name for name, _ in every_lock() if name not in DELEGATING]
+    locks = [name for name in every_lock() if name not in DELEGATING]
     rows = []
     # To speed a lock up would be a fault too.
     for threads, most in [(1, 1.03), (2, 1.08)][:cores]:

@@ -7,13 +7,10 @@
 #include "bench/experiments/locks/system_mutex.h"
 #include "bench/experiments/locks/turns.h"
 #include "drivers/cpu/topology.h"
-#include "locks/own/waiter.h"
 #include "platform/machine.h"
 
 // Nothing says how long a section of the user's takes, so the backstop allows for a slow one.
 #define OWN_SECTION_NS 100000
-
-OWN_LINE bool own_waiters_wake, own_waiters_pause;
 
 static void run_tuned(struct crew *crew, unsigned thread)
 {
@@ -111,12 +108,10 @@ static bool build(struct contest *contest, struct trial *trial)
     if (type->init && !type->init(lock, setup))
         return false;
 
-    own_waiters_wake = crew->workers[0]->waiter.wakes;
     struct kept_chain *chains = NULL;
     if (type->steps->execute)
         chains = trial_alloc(trial, ANY_NODE, machine.cpu_count * sizeof *chains);
     const struct state_switch *const *hold_state = crew_states(crew, controls_hold_switch);
-    own_waiters_pause = waiter_manner(&crew->workers[0]->waiter) == ONLY_PAUSES && !hold_state;
     for (unsigned thread = 0; thread < crew->threads; thread++) {
         struct worker *worker = crew->workers[thread];
         worker->context = lock_alloc(

@@ -20,7 +20,7 @@ ALWAYS_INLINE int enter(struct rwlock *lock, struct thread *self, uint64_t obsta
                 return 0;
         } else if (patience == TRIES) {
             return refuse(self);
-        } else if (preload_self.waiter.wakes && !(seen & WATCHED)) {
+        } else if (preload_self.waiter.manner == BY_POLICY_WITH_WAKES && !(seen & WATCHED)) {
             found = word_cas(&lock->state, seen, seen | WATCHED, ACQUIRE);
         } else if (wait_until(self, &lock->state, seen, limit)) {
             found = word_load(&lock->state, ACQUIRE);

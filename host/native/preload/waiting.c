@@ -113,7 +113,7 @@ void thread_yield(void)
 void end_if_late(struct thread *self)
 {
     uint64_t deadline = self->deadline;
-    if (!deadline || cpu_tsc() < deadline || !preload_self.waiter.wakes)
+    if (!deadline || cpu_tsc() < deadline || preload_self.waiter.manner != BY_POLICY_WITH_WAKES)
         return;
     self->deadline = 0; // the wake may spin, and come back here
     sleepers_wake(library.waiting.sleepers, self->watched, WAKE_ALL);

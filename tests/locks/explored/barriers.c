@@ -22,7 +22,8 @@ static uint64_t completed;
 
 static void attend(void)
 {
-    struct waiter self = {.wakes = !policy.busy, .setup = &waiting};
+    struct waiter self = {.manner = policy.busy ? BY_POLICY : BY_POLICY_WITH_WAKES,
+                          .setup = &waiting};
     for (unsigned episode = 1; episode <= EPISODES; episode++) {
         threads[running].history = episode;
         data_write(&attendance[episode % 2][running], episode);

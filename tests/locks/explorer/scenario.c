@@ -105,7 +105,8 @@ static void thread_body(void)
     uint64_t context[CONTEXT_WORDS];
     memcpy(context, first_contexts[running], sizeof context);
     struct context *me = (struct context *)context;
-    struct waiter self = {.wakes = !policy.busy, .setup = &waiting};
+    struct waiter self = {.manner = policy.busy ? BY_POLICY : BY_POLICY_WITH_WAKES,
+                          .setup = &waiting};
     if (running < first_client) {
         scene->type->serve(lock, me, &self);
         return;

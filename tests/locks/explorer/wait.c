@@ -143,5 +143,5 @@ void wait_finish(struct waiter *self)
 
 enum manner waiter_manner(const struct waiter *self)
 {
-    return self->wakes ? BY_POLICY_WITH_WAKES : BY_POLICY;
+    return self->manner;
 }

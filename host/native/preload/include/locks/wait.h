@@ -42,7 +42,7 @@ ALWAYS_INLINE uint64_t preload_wait_briefly(struct waiter *self, const word_t *w
 
 ALWAYS_INLINE void preload_wake_some(struct waiter *self, const word_t *word, unsigned most)
 {
-    if (unlikely(self->wakes))
+    if (unlikely(self->manner == BY_POLICY_WITH_WAKES))
         PRELOAD_CALL(keeping_wake, word, most, most);
 }
 

@@ -8,13 +8,8 @@ ALWAYS_INLINE struct waiter *own_waiter(void)
     return &preload_self.waiter;
 }
 
-ALWAYS_INLINE bool own_waiter_wakes(void)
-{
-    return preload_self.waiter.wakes;
-}
-
 // Here every wait is a call: see ../wait.h.
-ALWAYS_INLINE bool own_waiter_pauses(void)
+ALWAYS_INLINE enum manner own_waiter_manner(void)
 {
-    return false;
+    return preload_self.waiter.manner == BY_POLICY_WITH_WAKES ? BY_POLICY_WITH_WAKES : BY_POLICY;
 }
