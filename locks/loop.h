@@ -119,7 +119,7 @@ ALWAYS_INLINE void work_repeatedly(struct worker *worker, struct context *me,
                 worker->delegated_cycles = cs;
                 worker->delegated_read = reading;
                 chain = delegate(steps, worker, me, delegated_section, worker, chain);
-            } else {
+            } else if (steps->acquire) {
                 chain = take(steps, worker, me, reading, chain);
                 chain = reading ? read_section(worker, chain, cs)
                                 : write_section(worker, chain, cs, &found);
@@ -142,7 +142,7 @@ ALWAYS_INLINE void loop_bare(struct worker *worker, struct context *me,
         panic("the loop of another manner of waiting was chosen");
     if (steps->execute)
         delegate_repeatedly(worker, me, steps);
-    else
+    else if (steps->acquire) // always, but clang-tidy cannot see into `steps`
         increment_repeatedly(worker, me, steps);
 }
 
