@@ -54,8 +54,11 @@ bool waiting_choose(struct wait_setup *setup, struct trial *trial)
     setup->patience_ticks = ticks_from_ns(trial_number(trial, "wait_after"));
     read_tunables(trial, setup->policy->tunables, setup->tunables);
     if (trial_is(trial, "interrupt_break", "on")) {
-        if (!sleep_features.mwait_interrupt_break || setup->sleep.kind != IDLE_MWAIT)
-            return trial_skip(trial, "this processor or C-state has no interrupt-break option");
+        if (setup->sleep.kind != IDLE_MWAIT)
+            return trial_skip(trial, "interrupt_break is for MWAIT, which does not enter cstate=%s",
+                              trial_value(trial, "cstate")->text);
+        if (!sleep_features.mwait_interrupt_break)
+            return trial_skip(trial, "this processor's MWAIT has no interrupt-break option");
         setup->sleep.extensions = MWAIT_ECX_INTERRUPT_BREAK;
     }
     return true;

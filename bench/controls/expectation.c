@@ -125,14 +125,18 @@ static struct range whole_window(unsigned cpu)
 // Whether a worker that was too slow has a faster one in its CCX. It flags the trial if so.
 static bool blame_ccx(struct trial *trial, unsigned cpu, double low_mhz, double mhz)
 {
-    for (unsigned i = 0; has_quirk(QUIRK_CCX_DRAG) && mhz < low_mhz && i < judged->cpu_count; i++) {
+    // No neighbour asks for more than a boost.
+    bool boosts = pstate_base_mhz(cpu) && !pstate_met(0, pstate_base_mhz(cpu), low_mhz);
+    if (!has_quirk(QUIRK_CCX_DRAG) || boosts || !(mhz < low_mhz))
+        return false;
+    for (unsigned i = 0; i < judged->cpu_count; i++) {
         unsigned other = judged->cpus[i];
         if (topology.cpus[other].llc != topology.cpus[cpu].llc ||
             pstate_domain(other) == pstate_domain(cpu) || whole_window(other).high_mhz <= low_mhz)
             continue;
         trial_flag_because(trial, FLAG_CONFLICT,
                            "asked for %s MHz, measured %s MHz: processor %u asks for more, which "
-                           "slows the other cores of its CCX",
+                           "can slow the other cores of its CCX",
                            rounded_text(low_mhz, 0).text, rounded_text(mhz, 0).text, other);
         return true;
     }

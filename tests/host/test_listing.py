@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from barebench.cli.listing import listing, listing_of
+
 
 def test_the_overview_is_short_and_names_everything(barebench):
     listed, out = json.loads(barebench("list", "--json").out), barebench("list").out
@@ -23,6 +25,9 @@ def test_the_overview_is_short_and_names_everything(barebench):
         ("demo", ["Built-in plan demo", "[[run]]"]),
         ("locks", ["Experiment locks", "Built-in plan locks", "\n  mcs  "]),
         ("repeat", ["Key of every run repeat", "Default: 7"]),
+        ("interrupt-break", ["Parameter interrupt_break", "Default: off", "Choices: off, on"]),
+        ("wait", ["Default: pause", "Of: program\n  Default: spin-park"]),
+        ("batch_limit", ["Parameter batch_limit", "Default: 64"]),
         ("unused", ["Flag unused", "out of every ranking"]),
     ],
 )
@@ -38,7 +43,13 @@ def test_one_name_as_json_has_the_same_keys(barebench):
     assert one == {part: {} for part in everything} | {"locks": {"mcs": everything["locks"]["mcs"]}}
 
 
+def test_every_parameter_can_be_asked_for():
+    for experiment, entry in listing()["experiments"].items():
+        for name, param in entry["params"].items():
+            assert listing_of(name)["params"][experiment] == param
+
+
 def test_an_unknown_name_is_refused_with_the_nearest(barebench):
-    done = barebench("list", "barrier")
+    done = barebench("list", "bariers")
     assert (done.status, done.out) == (2, "")
     assert "the nearest is `barriers`" in " ".join(done.err.split())

@@ -197,7 +197,7 @@ bool contest_start(struct contest *contest, struct trial *trial)
     if (machine.modelled && has_own_atomics(type))
         trial_flag_because(trial, FLAG_UNSEEN,
                            "the model charges %s one atomic for each acquisition and each wake, so "
-                           "it cannot rank it against other locks",
+                           "its rank among other locks is a guess",
                            type->name);
     contest->crew.window.opening = turns_reset;
     return build(contest, trial) && build_workload(contest, trial);

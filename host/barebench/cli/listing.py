@@ -25,6 +25,8 @@ PARTS = {
     "run_settings": ("Keys of every run", "Key of every run"),
     "flags": ("Flags", "Flag"),
 }
+# A part only where the name asked for is a parameter: its declaration in each experiment.
+PARAMS = "params"
 # The kernel never sees these, and so does not describe them.
 HOST_KEYS = {
     "sources": {"default": "", "help": "Your own locks and sections, in C or C++, to compile in"},
@@ -61,11 +63,17 @@ def listing_of(name: str) -> dict[str, Entries]:
         part: {key: entry for key, entry in entries.items() if wanted in (part, _spelling(key))}
         for part, entries in everything.items()
     }
+    experiments = everything["experiments"]
+    if params := {n: e["params"][wanted] for n, e in experiments.items() if wanted in e["params"]}:
+        found[PARAMS] = params
     if not any(found.values()):
         names = [key for part, entries in everything.items() for key in (part, *entries)]
+        names += [key for experiment in experiments.values() for key in experiment["params"]]
         close = difflib.get_close_matches(wanted, names, n=1)
         cure = f"the nearest is `{close[0]}`" if close else "`barebench list` shows the names"
-        raise UsageError(f"no experiment, lock, policy or plan is named `{name}`; {cure}")
+        raise UsageError(
+            f"no experiment, lock, policy, plan, key or flag is named `{name}`; {cure}"
+        )
     return found
 
 
@@ -83,7 +91,9 @@ def print_overview() -> None:
 
 
 def print_named(name: str) -> None:
-    for part, entries in listing_of(name).items():
+    found = listing_of(name)
+    params = found.pop(PARAMS, {})
+    for part, entries in found.items():
         heading, kind = PARTS[part]
         if part == _spelling(name):
             _print_entries(heading, entries)
@@ -92,6 +102,21 @@ def print_named(name: str) -> None:
             say(f"{kind} {key}", "bold")
             _say_wrapped(f"  {_about(entry)}", 2)
             _print_details(entry)
+    _print_param(_spelling(name), params)
+
+
+def _print_param(name: str, by_experiment: Entries) -> None:
+    """Once for all the experiments that declare it alike."""
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for experiment, entry in by_experiment.items():
+        shown = tuple(str(entry.get(key)) for key in ("help", "default", "kind", "choices"))
+        alike.setdefault(shown, []).append(experiment)
+    for experiments in alike.values():
+        entry = by_experiment[experiments[0]]
+        say(f"Parameter {name}", "bold")
+        _say_wrapped(f"  {_about(entry)}", 2)
+        _say_wrapped(f"  Of: {', '.join(experiments)}", 4)
+        _print_details(entry)
 
 
 def _print_details(entry: Entries) -> None:

@@ -1,5 +1,7 @@
 """Finds the point that another is measured against."""
 
+from collections.abc import Sequence
+
 from barebench.results import Results
 from barebench.stats.intervals import Ratio
 from barebench.stats.pairs import point_ratio
@@ -81,6 +83,10 @@ class Baseline:
         if point not in self._found:
             self._found[point] = self._look_up(point)
         return self._found[point]
+
+    def with_bases(self, points: Sequence[Point]) -> list[Point]:
+        """Both sides of these points' ratios."""
+        return [*points, *filter(None, map(self.of, points))]
 
     def _look_up(self, point: Point) -> Point | None:
         if holds(point, self.settings):

@@ -41,6 +41,12 @@ class Payoff:
         return next(iter(self.points.values()))
 
     @property
+    def by_medians(self) -> bool:
+        """Whether some sign rests on too few repeats for an interval."""
+        sides = [*self.points.values(), *self.bases]
+        return any(len(point.values(self.metric.name)) < LEAST_REPEATS for point in sides)
+
+    @property
     def outcome(self) -> Outcome:
         if self.turns:
             return "ahead from" if self.turns[-1].ahead else "behind from"

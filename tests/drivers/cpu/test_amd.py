@@ -158,7 +158,12 @@ def test_a_faster_core_in_the_ccx_is_a_conflict():
     found = by("placement", rows(ZEN2, f"{settings} placement=cpus(0,2),cpus(0,4)"))
     together, apart = sorted(found.values(), key=lambda each: each["wait_mhz"])
     assert (apart["wait_mhz"], apart["flags"]) == (near(1600), [])
-    assert "slows the other cores of its CCX" in together["flag_reasons"]["conflict"]
+    assert "can slow the other cores of its CCX" in together["flag_reasons"]["conflict"]
+
+
+def test_a_hold_too_short_to_boost_is_not_blamed_on_the_ccx():
+    (row,) = rows(ZEN2, "threads=2 pstate=base hold_pstate=turbo cs=100ns placement=cpus(0,2)")
+    assert row["flags"] == ["unmet"]
 
 
 @pytest.mark.parametrize(

@@ -122,11 +122,14 @@ def test_the_margin_of_a_percentage_is_in_points(unit, margin):
     assert estimate_cell(estimate([1, 1, 1, 2, 2, 2, 3, 3, 3]), unit).aside == margin
 
 
-def test_a_map_of_ratios_names_its_baseline_its_flags_and_what_it_clips():
+@pytest.mark.parametrize("side", ["spin", "pause"])
+def test_a_map_of_ratios_names_its_baseline_its_flags_and_what_it_clips(side):
     points = grid(wait=["pause", "spin"], cs=["0", "1us"])
     results = made_up(points, lambda p: 1 if p["wait"] == "pause" else 9)
-    results.rows[-1].flags = ["unmet"]
+    row = next(r for r in results.rows if (r.params["wait"], r.params["cs"]) == (side, "1us"))
+    row.flags = ["unmet"]
     (chart,) = charts(results)["by section length"]
+    assert "flagged unmet" in chart.caption
     assert chart.subtitle.endswith("baseline: wait=pause")
     assert chart.draw.keywords["grid"].flagged == [(1, 0)]
     assert list(looks(chart)) == ["flagged"]

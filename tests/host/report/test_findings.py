@@ -7,6 +7,7 @@ from rich.console import Console
 
 from barebench.report import print_summary, text
 from barebench.report.digest import Digest
+from barebench.report.sections.details import points_table
 from barebench.results import Experiment, Metric, Results, Row
 from barebench.stats.baseline import Baseline
 from barebench.stats.points import sweeps
@@ -242,6 +243,20 @@ def test_a_row_of_findings_gives_a_flag_s_reason_once():
     (cells,) = Digest(results).findings[0].rows
     notes = [note for cell in cells for note in cell.notes]
     assert (notes.count("flagged unmet"), notes.count("unmet: too slow")) == (3, 1)
+
+
+def test_a_comparison_names_the_flags_of_its_other_side():
+    speeds = {"pause": 1e6, "spin": 3e6, "mwait": 2e6}
+    results = made_up(grid(wait=speeds), lambda params: speeds[params["wait"]])
+    for row in results.rows:
+        row.flags = {"pause": ["crowded"], "mwait": ["unmet"], "spin": []}[row.params["wait"]]
+    digest = Digest(results)
+    notes = [note.partition(":")[0] for note in digest.findings[0].rows[0][1].notes]
+    assert notes == ["over mwait (flagged unmet)", "over its baseline (flagged crowded)"]
+    assert "throughput of pause (flagged crowded)" in str(digest.answer)
+    analysis = digest.analyses[0]
+    cells = [cell for row in points_table(analysis.sweep, analysis.baseline).rows for cell in row]
+    assert sum("baseline flagged crowded" in cell.notes for cell in cells) == 2
 
 
 def test_percentiles_have_columns_only_for_what_their_rows_differ_in():

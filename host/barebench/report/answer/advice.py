@@ -9,7 +9,7 @@ from barebench.report.answer import words
 from barebench.report.answer.focus import Focus
 from barebench.report.answer.words import Name, Sentence
 from barebench.report.sections.findings import LEAST_FAIRNESS
-from barebench.report.sections.flags import flagged_notes
+from barebench.report.sections.flags import flagged_aside, flagged_notes
 from barebench.stats.intervals import SMALLEST_DIFFERENCE
 from barebench.stats.pairs import point_ratio
 from barebench.stats.payoffs import Payoff
@@ -22,6 +22,11 @@ MOST_NAMED_STRETCHES = 3
 
 def _name(focus: Focus, point: Point) -> Name:
     return Name(words.clipped(focus.names[point]))
+
+
+def _rival(focus: Focus, point: Point) -> Sentence:
+    """A comparison is in doubt if either side is."""
+    return [_name(focus, point), flagged_aside([point])]
 
 
 def _lengths(focus: Focus, stretch: list[Finding]) -> str:
@@ -45,20 +50,20 @@ def _rivals(focus: Focus, finding: Finding) -> Sentence:
         is_even = lead is not None and abs(lead.value - 1) < SMALLEST_DIFFERENCE
         return [
             f"it is simpler, and {doubt} from ",
-            _name(focus, pick.leader),
+            *_rival(focus, pick.leader),
             better * (not is_even),
         ]
     if pick.unjudged:
         return [f"it has the best {words.noun(metric)}, but the repeats are too few to be sure"]
     if alike := [pick.point if one is point else one for one in pick.ties + pick.undecided]:
         more = f" and {len(alike) - 1:,} more" if len(alike) > 1 else ""
-        return ["it cannot be told from ", _name(focus, alike[0]), more]
+        return ["it cannot be told from ", *_rival(focus, alike[0]), more]
     pool = finding.candidates if pick is finding.fastest else finding.fast
     rival = next(one for one in best_first(pool, metric) if one is not point)
     ratio = point_ratio(point, rival, metric.name)
     if ratio is None or not is_gain(ratio, metric):
         return ["nothing else is shown to be better"]
-    return [f"{words.difference(ratio, metric)} the next best, ", _name(focus, rival)]
+    return [f"{words.difference(ratio, metric)} the next best, ", *_rival(focus, rival)]
 
 
 def _why(focus: Focus, finding: Finding) -> Sentence:
@@ -67,7 +72,7 @@ def _why(focus: Focus, finding: Finding) -> Sentence:
         return _rivals(focus, finding)
     speed = focus.sweep.metric(focus.sweep.ranked_by)
     said = [words.difference(gain.ratio, focus.sweep.metric(gain.metric)) + " "]
-    said.append(_name(focus, gain.over))
+    said += _rival(focus, gain.over)
     if gain.metric != speed.name:
         said.append(words.at_cost(focus.baseline.ratio(point, speed.name), speed))
     if gain.ratio.interval is None:
@@ -164,13 +169,13 @@ def _first_to_pay(focus: Focus) -> Iterator[Sentence]:
         always = [payoff for payoff in own if payoff.outcome == "ahead"]
         rising = [payoff for payoff in own if payoff.outcome == "ahead from"]
         if always:
-            name = _name(focus, _named_point(focus, always[0]))
-            clauses.append([f"in {noun}, ", name, " is ahead from the shortest length"])
+            name = _payer(focus, always[0])
+            clauses.append([f"in {noun}, ", *name, " is ahead from the shortest length"])
         elif rising:
             first = min(rising, key=lambda payoff: payoff.turns[-1].root.at)
-            name = _name(focus, _named_point(focus, first))
+            name = _payer(focus, first)
             since = f", {_from(focus, first)}{_first_cost(focus, first)}"
-            clauses.append([f"in {noun}, the first to pay is ", name, since])
+            clauses.append([f"in {noun}, the first to pay is ", *name, since])
         else:
             clauses.append([f"in {noun}, no setting stays ahead of its baseline"])
     if clauses:
@@ -182,8 +187,9 @@ def _first_to_pay(focus: Focus) -> Iterator[Sentence]:
         yield [start + said[0][1:], *said[1:], "."]
 
 
-def _named_point(focus: Focus, payoff: Payoff) -> Point:
-    return next(point for point in payoff.points.values() if point in focus.names)
+def _payer(focus: Focus, payoff: Payoff) -> Sentence:
+    named = next(point for point in payoff.points.values() if point in focus.names)
+    return [_name(focus, named), flagged_aside([*payoff.points.values(), *payoff.bases])]
 
 
 def _fastest(focus: Focus) -> Iterator[Sentence]:
@@ -227,7 +233,7 @@ def _elsewhere(focus: Focus) -> Iterator[Sentence]:
     if len(others) == 1:
         yield [f"At {place}, use ", _name(focus, example), _caveats(focus, example), "."]
     elif count == 1:
-        yield [f"{start} cases: at {place} it is ", _name(focus, example), "."]
+        yield [f"{start} cases: at {place} it is ", *_rival(focus, example), "."]
     else:
         yield [f"{start} cases: in {count:,} it is ", _name(focus, example), f", as at {place}."]
 

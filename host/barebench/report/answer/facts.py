@@ -10,6 +10,7 @@ from barebench.report.answer import words
 from barebench.report.answer.words import Name, Sentence
 from barebench.report.sections.break_even import curve_label
 from barebench.report.sections.details import VERDICT_TONES, metric_cell, unmeasured_sentences
+from barebench.report.sections.flags import flagged_aside
 from barebench.results import Metric
 from barebench.stats.crossing import curves, has_level, level_root
 from barebench.stats.intervals import LEAST_REPEATS
@@ -53,7 +54,8 @@ def _break_evens(sweep: Sweep, metric: str) -> Iterator[Sentence]:
         since = f"from a {over} of {text.length_between(root.at, root.low, root.high)}"
     name = Name(words.clipped(curve_label(sweep, first, sweep.varying)))
     rest = f"; {len(paying)} of {counted(len(found), 'setting')} pay at some length"
-    yield [f"In {noun}, the first to pay is ", name, f", {since}{rest * (len(found) > 1)}."]
+    end = f"{flagged_aside(first.points.values())}, {since}{rest * (len(found) > 1)}."
+    yield [f"In {noun}, the first to pay is ", name, end]
 
 
 def _subject(metric: Metric) -> str:

@@ -53,7 +53,9 @@ def best_charts(focus: Focus) -> Iterator[Chart]:
             words.clipped(focus.name(finding)),
             _note(focus, finding),
             focus.keeps(finding),
-            bool(doubts(point)),
+            any(
+                map(doubts, focus.baseline.with_bases([point]) if focus.gain(finding) else [point])
+            ),
         )
         for finding, point in zip(found, points, strict=True)
     ]

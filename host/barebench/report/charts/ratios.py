@@ -31,8 +31,12 @@ from barebench.stats.intervals import Ratio
 from barebench.stats.points import Point, Sweep, group, varying
 
 
+def _in_doubt(baseline: Baseline, point: Point) -> bool:
+    return any(map(doubts, baseline.with_bases([point])))
+
+
 def _relative_dot(baseline: Baseline, metric: str, point: Point) -> Dot | None:
-    return ratio_dot(baseline.ratio(point, metric), bool(doubts(point)))
+    return ratio_dot(baseline.ratio(point, metric), _in_doubt(baseline, point))
 
 
 def _in_percent(dot: Dot) -> Dot:
@@ -81,7 +85,7 @@ def _heat_maps(
                 (columns.index(point.key(across)), row)
                 for row, same in enumerate(settings)
                 for point in same
-                if doubts(point)
+                if _in_doubt(baseline, point)
             ],
             dots={
                 (columns.index(point.key(across)), row): _in_percent(dot)
@@ -96,7 +100,8 @@ def _heat_maps(
             f"{name}: {title}",
             _subtitle(baseline, points),
             f"Change in %, over the same point with {baseline}. "
-            "=: no difference. ?: too few repeats. Grey: not measured." + flags_note(points),
+            "=: no difference. ?: too few repeats. Grey: not measured."
+            + flags_note(baseline.with_bases(points)),
             partial(labelled, grid=grid, scale="ratio"),
         )
 
@@ -125,7 +130,10 @@ def _over_x(
         yield Chart(
             title,
             _subtitle(baseline, facet),
-            with_marks(f"Over the same point with {baseline}. Bars: 95% intervals.", facet),
+            with_marks(
+                f"Over the same point with {baseline}. Bars: 95% intervals.",
+                baseline.with_bases(facet),
+            ),
             partial(draw.lines, x_label=x, xs=x_values(facet, x), panels=panels),
             legend=series_legend(sweep, facet, [one for panel in panels for one in panel.series]),
         )

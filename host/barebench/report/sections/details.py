@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 
 from barebench.report import text
+from barebench.report.sections.flags import flagged_notes
 from barebench.report.table import UNMEASURED, Cell, Table, Tone, count_cell
 from barebench.results import Flag, Metric
 from barebench.stats.baseline import Baseline
@@ -53,6 +55,13 @@ def ratio_cell(ratio: Ratio | None) -> Cell:
     if ratio.interval is not None and not ratio.differs:
         return Cell("no difference", ratio.value, f"({text.change_interval(ratio)})", tone="dim")
     return Cell(text.percent_change(ratio.value), ratio.value, f"({text.change_interval(ratio)})")
+
+
+def _baseline_cell(baseline: Baseline, point: Point, metric: str) -> Cell:
+    cell, base = ratio_cell(baseline.ratio(point, metric)), baseline.of(point)
+    if cell is UNMEASURED or not base or not (notes := flagged_notes([base])):
+        return cell
+    return replace(cell, notes=(f"baseline {notes[0]}",))
 
 
 class ParamColumns:
@@ -132,7 +141,7 @@ def points_table(sweep: Sweep, baseline: Baseline, *, brief: bool = False) -> Ta
         table.rows.append(
             params.cells(point)
             + [metric_cell(point, metric) for metric in metrics]
-            + [ratio_cell(baseline.ratio(point, name)) for name in compared]
+            + [_baseline_cell(baseline, point, name) for name in compared]
             + [Cell(str(len(point.kept)), len(point.kept), disturbed)]
             + [Cell(" ".join(point.marks), tone="bad" if point.failed else "warn")]
         )

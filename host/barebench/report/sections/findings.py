@@ -3,10 +3,11 @@
 from collections import Counter
 
 from barebench.report import text
-from barebench.report.sections.flags import flagged_notes, reason_notes
+from barebench.report.sections.flags import flagged_aside, flagged_notes, reason_notes
 from barebench.report.table import UNMEASURED, Cell, Table
 from barebench.results import Metric
 from barebench.stats.analysis import Analysis
+from barebench.stats.baseline import Baseline
 from barebench.stats.intervals import LEAST_REPEATS
 from barebench.stats.points import Key, Point, Sweep
 from barebench.stats.ranking import (
@@ -23,26 +24,27 @@ FULL_ENOUGH = 0.75  # of the settings at the fullest thread count
 
 
 def _pick_cell(
-    sweep: Sweep, pick: Pick | None, labels: dict[Point, str], told: set[str], *extra: str
+    baseline: Baseline, pick: Pick | None, labels: dict[Point, str], told: set[str], *extra: str
 ) -> Cell:
     """`told` gathers the reasons for flags, which a row gives only once."""
     if pick is None:
         return UNMEASURED
-    notes = []
+    sweep, notes = baseline.sweep, []
     if pick.point is not pick.leader:
         best = text.with_unit(pick.leader.median(pick.metric), sweep.metric(pick.metric).unit)
         notes.append(f"named as the simplest; {labels[pick.leader]} has the best median, {best}")
     if pick.ties:
         notes.append(f"no difference from {text.some_of([labels[tie] for tie in pick.ties], 2)}")
     elif pick.runner_up and pick.lead and not pick.unjudged and not pick.undecided:
-        notes.append(f"over {labels[pick.runner_up]}: {text.change(pick.lead)}")
+        rival = labels[pick.runner_up] + flagged_aside([pick.runner_up])
+        notes.append(f"over {rival}: {text.change(pick.lead)}")
     if pick.undecided:
         names = text.some_of([labels[other] for other in pick.undecided], 2)
         notes.append(f"cannot be told from {names}: repeats jump as far")
     if pick.unjudged:
         notes.append(f"too few repeats to rank against {len(pick.unjudged):,} more")
-    if pick.over_baseline:
-        notes.append(f"over its baseline: {text.change(pick.over_baseline)}")
+    if pick.over_baseline and (base := baseline.of(pick.point)):
+        notes.append(f"over its baseline{flagged_aside([base])}: {text.change(pick.over_baseline)}")
     notes += extra
     # A lock that starves some of its threads is often the fastest.
     fairness = pick.point.median(sweep.experiment.metric_as("fairness"))
@@ -116,9 +118,11 @@ def findings_table(analysis: Analysis) -> Table | None:
         table.rows.append(
             [
                 Cell(scenario, notes=(counted(len(labels), "setting"),)),
-                _pick_cell(sweep, finding.fastest, labels, told),
-                _pick_cell(sweep, finding.efficient, labels, told),
-                _pick_cell(sweep, finding.frugal, labels, told, *_throughput_kept(speed, finding)),
+                _pick_cell(baseline, finding.fastest, labels, told),
+                _pick_cell(baseline, finding.efficient, labels, told),
+                _pick_cell(
+                    baseline, finding.frugal, labels, told, *_throughput_kept(speed, finding)
+                ),
             ]
         )
 

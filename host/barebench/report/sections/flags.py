@@ -23,6 +23,11 @@ def flagged_notes(points: Iterable[Point]) -> tuple[str, ...]:
     return (f"flagged {', '.join(marks)}",) if marks else ()
 
 
+def flagged_aside(points: Iterable[Point]) -> str:
+    """The same, to follow a name in a sentence."""
+    return "".join(f" ({note})" for note in flagged_notes(points))
+
+
 def _explained(point: Point) -> dict[str, list[Row]]:
     """For each flag, the repeats that give a reason for it."""
     rows: dict[str, list[Row]] = {}

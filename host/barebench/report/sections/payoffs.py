@@ -23,6 +23,7 @@ def _cell(payoff: Payoff | None) -> Cell:
         return UNMEASURED
     notes = flagged_notes([*payoff.points.values(), *payoff.bases])
     if not payoff.turns:
+        notes += ("too few repeats for an interval",) * payoff.by_medians
         is_ahead = payoff.outcome == "ahead"
         words = f"no crossing: {_NO_CROSSING[payoff.outcome]}"
         return Cell(words, 0 if is_ahead else math.inf, notes=notes, tone="" if is_ahead else "dim")

@@ -78,7 +78,8 @@ def _measured(figure: PublishedFigure, baseline: Baseline, point: Point) -> Cell
     else:
         cell = UNMEASURED
     if cell.value is not None:
-        return Cell(cell.text, cell.value, cell.aside, flagged_notes([point]), cell.tone)
+        sides = [point, base] if selection.baseline and base else [point]
+        return Cell(cell.text, cell.value, cell.aside, flagged_notes(sides), cell.tone)
 
     if not_ok := point.not_ok + (base.not_ok if base else []):
         return Cell(not_ok[0].status, notes=(not_ok[0].reason,), tone="dim")
@@ -131,8 +132,12 @@ def _crossings(figure: PublishedFigure, baseline: Baseline) -> list[tuple[str, C
         where = text.label(sweep, next(iter(curve.points.values())).params, names)
         shown = _against(baseline, curve, figure.metric) if figure.selection.baseline else curve
         cell = _in_cycles(shown, figure) if figure.cycles_at else measured_cell(shown)
-        if cell is not UNMEASURED:
-            found.append((where, cell))
+        if cell is UNMEASURED:
+            continue
+        if figure.selection.baseline:
+            sides = baseline.with_bases(list(shown.points.values()))
+            cell = replace(cell, notes=flagged_notes(sides))
+        found.append((where, cell))
     if found or not points:
         return found
     involved = [*points, *filter(None, map(baseline.of, points))]
