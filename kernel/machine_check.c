@@ -40,7 +40,7 @@ static word_t error_count, adding;
 static bool is_deferred(uint64_t status)
 {
     return processor.vendor == VENDOR_AMD &&
-           (status & (STATUS_UC | STATUS_DEFERRED)) == STATUS_DEFERRED;
+           (status & (STATUS_PCC | STATUS_DEFERRED)) == STATUS_DEFERRED;
 }
 
 // Many processors see the banks of their package. Corrected errors may fill only half the room.
@@ -99,9 +99,9 @@ static const char *error_class(uint64_t status)
 static unsigned weight(uint64_t status)
 {
     uint64_t code = status & STATUS_MCACOD;
-    const bool gravest_first[] = {status & STATUS_UC,
+    const bool gravest_first[] = {status & STATUS_UC && !is_deferred(status),
                                   is_deferred(status),
-                                  status & STATUS_EN,
+                                  processor.vendor != VENDOR_AMD && status & STATUS_EN,
                                   status & STATUS_PCC,
                                   processor.vendor == VENDOR_INTEL && status & STATUS_S,
                                   code && code != MCACOD_EXTERNAL};
@@ -125,9 +125,9 @@ void machine_check_describe(char *text, size_t size)
     if (worst->status & STATUS_ADDRV)
         snprintf(address, sizeof address, ", address %#lx", worst->address);
     snprintf(text, size, "%s %s error in bank %u of processor %u, status %#lx%s",
-             worst->status & STATUS_UC    ? "an uncorrected"
-             : is_deferred(worst->status) ? "a deferred"
-                                          : "a corrected",
+             is_deferred(worst->status)  ? "a deferred"
+             : worst->status & STATUS_UC ? "an uncorrected"
+                                         : "a corrected",
              error_class(worst->status), worst->bank, worst->cpu, worst->status, address);
 }
 

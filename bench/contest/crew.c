@@ -108,10 +108,9 @@ static bool hire(struct crew *crew, struct trial *trial)
     struct worker pattern = {.cs = length_in(work_cycles, crew_value(trial, "cs")),
                              .ncs = length_in(work_cycles, crew_value(trial, "ncs"))};
     pattern.in_series = crew_value(trial, "overlap") && trial_is(trial, "overlap", "off");
-    pattern.waits_stay_short = crew->threads <= crew->window.cpu_count &&
+    pattern.waits_stay_short = crew->threads <= crew->window.cpu_count && !crew->pace.guessed &&
                                crew_longest_section_ns(trial) < CHECK_EVERY_US * UINT64_C(1000);
     waiter_init(&pattern.waiter, &crew->waiting);
-    own_waiters_manner = pattern.waiter.manner;
     for (unsigned index = 0; trial->status == STATUS_OK && index < crew->threads; index++) {
         unsigned node = topology.cpus[crew_cpu(crew, index)].node;
         struct worker *worker = crew->workers[index] = trial_alloc(trial, node, sizeof *worker);

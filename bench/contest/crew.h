@@ -71,6 +71,7 @@ typedef void crew_loop(struct crew *crew, unsigned thread);
 // What draws a crew's end out, beyond the sections `cs` and `ncs` that it may declare.
 struct crew_pace {
     uint64_t turn_ns; // further work in each operation, generously
+    bool guessed;     // that work is the user's, and may take any time
     uint64_t backlog; // further `ncs` that a thread may have left to do at the deadline
     // If the threads queue, and each with operations calls worker_continues: a usual turn's length.
     // They then get a lead-in.

@@ -6,7 +6,9 @@
 
 static const char *unusable(void)
 {
-    return sleep_features.mwaitx ? NULL : "this processor has no MONITORX and MWAITX";
+    if (!sleep_features.mwaitx)
+        return "this processor has no MONITORX and MWAITX";
+    return sleep_features.store_may_not_wake ? "here a store may not end an MWAITX" : NULL;
 }
 
 static void sleep_once(struct waiter *self, const word_t *word, uint64_t seen, uint64_t place)

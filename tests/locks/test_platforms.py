@@ -157,14 +157,14 @@ def test_mwait_in_bochs(locks, cpus):
     check(emulated.boot(line, on="bochs", cpus=cpus, timeout=550), {"mwait"}, [cpus], locks)
 
 
-def test_a_server_and_its_client_that_lie_down_together_in_bochs():
-    """Without the waker's IPI, the server's MONITOR strands the client in a third of these."""
-    line = (
-        "run locks lock=rcl wait=mwait threads=2 server_spin=1us cs=uniform(0,2us)"
-        " ncs=uniform(0,2us) reads=30% duration=1ms backstop=20ms repeat=16"
+def test_no_sleeper_is_stranded_by_the_other_processor_s_monitor_in_bochs():
+    line = "run locks lock=monitoring wait=mwait,mwaitx threads=2 cs=100us duration=3ms"
+    records = emulated.boot(
+        f"{line} backstop=20ms repeat=1", on="bochs", cpu="ryzen", cpus=2, testing=True
     )
-    rows = native.rows(emulated.boot(line, on="bochs", cpus=2))
-    assert [row["status"] for row in rows] == ["ok"] * 16
+    rows = {row["wait"]: row for row in native.rows(records)}
+    assert (rows["mwait"]["status"], rows["mwaitx"]["status"]) == ("ok", "skipped")
+    assert "a store may not end" in rows["mwaitx"]["reason"]
 
 
 def test_a_store_alone_ends_an_mwait_in_bochs():

@@ -72,6 +72,26 @@ def test_a_wait_on_an_object_in_two_words_fails_and_does_not_spin_unseen(bareben
     assert "across_8_byte_boundary" in table("out")[0]["reason"]
 
 
+@pytest.mark.parametrize("target", ["linux", pytest.param("qemu", marks=pytest.mark.full)])
+def test_a_lock_may_wake_while_it_is_prepared(barebench, table, target):
+    Path("token.c").write_text(
+        "#include <barebench/own.h>\n"
+        "static void take(int *free, char *node) {\n"
+        "    while (!__atomic_exchange_n(free, 0, __ATOMIC_ACQUIRE)) barebench_wait(free, 0);\n"
+        "}\n"
+        "static void give(int *free, char *node) {\n"
+        "    __atomic_store_n(free, 1, __ATOMIC_RELEASE); barebench_wake(free);\n"
+        "}\n"
+        "static void init(int *free, unsigned threads) { give(free, 0); }\n"
+        "static void join(int *free, char *node, unsigned thread) { barebench_wake(free); }\n"
+        'BAREBENCH_PREPARED_LOCK("token", int, char, take, give, init, join)\n'
+    )
+    write_plan(locks(["token"], 'wait = ["park", "spin-park"]'), sources='sources = ["token.c"]')
+    done = barebench("run", "plan.toml", "--on", target, "--cpus", 2, "-o", "out")
+    assert done.status == 0, done.err
+    assert [row["status"] for row in table("out")] == ["ok", "ok"]
+
+
 def test_a_lock_is_inlined_into_its_loop(barebench):
     write_plan(locks(WAITING))
     load_plan("plan.toml")

@@ -7,6 +7,7 @@
 #include "bench/experiments/locks/system_mutex.h"
 #include "bench/experiments/locks/turns.h"
 #include "drivers/cpu/topology.h"
+#include "locks/own/waiter.h"
 #include "platform/machine.h"
 
 // Nothing says how long a section of the user's takes, so the backstop allows for a slow one.
@@ -157,6 +158,7 @@ struct crew_pace contest_pace(const struct trial *trial)
     uint64_t set_size = trial_value(trial, "set_size") ? trial_number(trial, "set_size") : 0;
     uint64_t workload_ns = chosen_section(trial) ? OWN_SECTION_NS : set_operation_ns(set_size);
     return (struct crew_pace){.turn_ns = workload_ns + shapes_private_ns(trial),
+                              .guessed = chosen_section(trial),
                               .queues =
                                   !chosen_lock(trial)->unprotected && !trial_number(trial, "rate"),
                               .usual_turn_ns = section_mean_ns(trial_value(trial, "cs"))};
@@ -200,7 +202,12 @@ bool contest_start(struct contest *contest, struct trial *trial)
                            "its rank among other locks is a guess",
                            type->name);
     contest->crew.window.opening = turns_reset;
-    return build(contest, trial) && build_workload(contest, trial);
+    // The user's code that prepares a lock or a section may wake, and has no waiter yet.
+    own_waiters_manner = ONLY_PAUSES;
+    if (!build(contest, trial) || !build_workload(contest, trial))
+        return false;
+    own_waiters_manner = contest->crew.workers[0]->waiter.manner;
+    return true;
 }
 
 // Every section that wrote the count has written each line too.

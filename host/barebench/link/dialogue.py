@@ -123,7 +123,8 @@ class Dialogue:
     def queue_plan(self, commands: list[str]) -> list[Record]:
         """Sends a plan without its `end`, and returns the `error` records that refuse any of it."""
         # The comment is answered after every second copy of a command that is still on its way.
-        commands = [*commands, "# the plan is sent"]
+        # No piece of it is a command.
+        commands = [*commands, "# sent"]
         for _ in range(ATTEMPTS):
             first = self.position.newest_number + 1
             for command in commands:

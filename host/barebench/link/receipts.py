@@ -49,7 +49,7 @@ def plan_refusals(commands: list[str], records: Iterable[Record]) -> list[Record
             refusals = errors
         elif line in ours:
             refusals = None if refusals is None else refusals + errors
-        # Only `plan` changes the plan even when it is refused.
+        # A refused `plan` still drops the open one. A refused `skip` keeps only ids of ours.
         elif not errors or str(errors[0].get("line")).startswith("plan"):
             refusals = None
     return refusals
