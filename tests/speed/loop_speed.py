@@ -8,7 +8,7 @@ from functools import cache
 from itertools import pairwise
 from statistics import median
 
-from ratios import SPREAD, Ratio, print_table, spread
+from ratios import REPEATS, ROUNDS, SPREAD, Ratio, print_table, spread
 
 from barebench.artifacts import artifact
 from barebench.own.adoption import adopt_sources, forget_sources
@@ -34,7 +34,6 @@ MUTEXES = ["mutex", "mutex-adaptive"]
 SHAPES = ["ticket", "mcs", "clh"]
 SECTIONS = {"100ns": (100, 0.05), "3.7us": (3700, 0.02)}
 WINDOW = "2ms"
-ROUNDS, REPEATS = 15, 11
 # Settings that make a point another one, with the value that they have otherwise.
 VARIANTS = {"cs": "0", "wait": "pause", "retry_after": "200ns"}
 
@@ -59,7 +58,9 @@ class Times:
             raise SystemExit(error["message"])
         self.by_point = defaultdict(dict)
         ends = [at for at, record in enumerate(records) if record["type"] == "done"]
+        self.work_mhz, mhz = {}, None  # by plan, as its process calibrated it
         for start, end in pairwise([0, *ends]):
+            self.work_mhz[start] = mhz = native.machine(records[start:end]).get("work_mhz", mhz)
             for row in native.rows(records[start:end]):
                 if row["status"] != "ok":
                     raise SystemExit(f"a benchmark point was not measured: {row['reason']}")
@@ -74,7 +75,7 @@ class Times:
     def ratio(self, first, second):
         """Each repeat is compared with its neighbour in time."""
         times, others = self.by_point[first], self.by_point[second]
-        return Ratio(times[rep] / others[rep] for rep in times.keys() & others.keys())
+        return Ratio.of_rounds({rep: times[rep] / others[rep] for rep in times.keys() & others})
 
     def cells(self, first, second, *limits):
         ratio = self.ratio(first, second)
@@ -183,15 +184,21 @@ def print_sections(times, machine):
     rows = []
     for cs, (nominal_ns, limit) in SECTIONS.items():
         section = ours("none", cs=cs)
-        cycles = nominal_ns * machine["work_mhz"] / 1000
-        errors = [abs(times.ratio(section, bare("clock")).value / cycles - 1)]
+        cycle_ns = times.by_point[bare("clock")]
+        shares = {
+            rep: ns / cycle_ns[rep] / (nominal_ns * times.work_mhz[rep[0]] / 1000)
+            for rep, ns in times.by_point[section].items()
+        }
+        errors = [abs(Ratio.of_rounds(shares).value - 1)]
         drift = ""
         if machine["work_source"] == "measured":
             errors.append(error_in_time(cs, nominal_ns))
             drift = f"{times.ns(section) / nominal_ns - 1:+.1%}"
         cells = [f"{error:.1%}{'' if error <= limit else ', **missed**'}" for error in errors]
         rows.append([f"{cs}", *[*cells, ""][:2], f"{limit:.0%}", drift])
-    print_table(["`cs`", "Error in cycles", "Error in time", "Limit", "Over the whole run"], rows)
+    print_table(
+        ["`cs`", "Error in cycles", "Error in time", "Limit", f"In windows of {WINDOW}"], rows
+    )
 
 
 def comparisons(locks):
@@ -212,7 +219,7 @@ def comparisons(locks):
     for name in MUTEXES:
         retries = f"retry_after=0,{VARIANTS['retry_after']}"
         yield f"locks lock={name} {retries} threads=2", f"peers peer={name} threads=2"
-    yield f"locks lock=none cs=0,{','.join(SECTIONS)} threads=1", "peers peer=clock threads=1"
+    yield f"locks lock=none cs={','.join(SECTIONS)} threads=1", "peers peer=clock threads=1"
 
 
 def measure_as_sources(rounds):
@@ -227,10 +234,10 @@ def measure_as_sources(rounds):
 
 def measure(plans, rounds, program=PROGRAM):
     lines = []
-    for runs in plans * rounds:
+    for runs in plans:
         windows = f"duration={WINDOW} repeat={REPEATS} placement=cores"
         lines += ["plan", *(f"run {run} {windows}" for run in runs), "end"]
-    return native.converse([program], *lines, timeout=1800)
+    return [r for _ in range(rounds) for r in native.converse([program], *lines, timeout=600)]
 
 
 def main():

@@ -1,5 +1,6 @@
 """Ratios of times, and their tables in the form that docs/validation.md has."""
 
+from collections import defaultdict
 from math import floor, sqrt
 from statistics import geometric_mean, median
 
@@ -12,6 +13,14 @@ class Ratio:
         rank = max(floor(len(ordered) / 2 - 0.98 * sqrt(len(ordered))), 0)
         self.value, self.error = median(ordered), (ordered[-1 - rank] - ordered[rank]) / 2
 
+    @classmethod
+    def of_rounds(cls, ratios):
+        """From ratios by (round, repeat). A round's repeats share a process, and so count once."""
+        rounds = defaultdict(list)
+        for (number, _), ratio in ratios.items():
+            rounds[number].append(ratio)
+        return cls(map(median, rounds.values()))
+
     def __str__(self):
         return f"{self.value:.3f} ± {self.error:.3f}"
 
@@ -19,6 +28,8 @@ class Ratio:
         return str(self) if least <= self.value <= most else f"{self}, **missed**"
 
 
+# Each is a process of its own. Where its code and data lie moves a contended lock by up to 10%.
+ROUNDS, REPEATS = 15, 11
 SPREAD = ["Geometric mean", "Least", "Most"]
 
 

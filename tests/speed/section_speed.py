@@ -5,7 +5,7 @@ from math import inf
 from statistics import median
 
 from loop_speed import DELEGATING, PROGRAM, every_lock
-from ratios import SPREAD, Ratio, print_table, spread
+from ratios import REPEATS, ROUNDS, SPREAD, Ratio, print_table, spread
 
 from support import native
 
@@ -25,12 +25,15 @@ LOOPS = {
 class Times:
     """Nanoseconds per operation of single points, which run interleaved in one plan."""
 
-    def __init__(self, points, repeat):
-        lines = [f"run {point} duration=2ms repeat={repeat} placement=cores" for point in points]
-        records = native.converse([PROGRAM], "plan", *lines, "end", timeout=900)
-        for error in native.of_type(records, "error"):
-            raise SystemExit(error["message"])
-        self.rows = [row for row in native.rows(records) if row["status"] == "ok"]
+    def __init__(self, points):
+        lines = [f"run {point} duration=2ms repeat={REPEATS} placement=cores" for point in points]
+        self.rows = []
+        for number in range(ROUNDS):
+            records = native.converse([PROGRAM], "plan", *lines, "end", timeout=900)
+            for error in native.of_type(records, "error"):
+                raise SystemExit(error["message"])
+            rows = (row for row in native.rows(records) if row["status"] == "ok")
+            self.rows += [row | {"rep": (number, row["rep"])} for row in rows]
 
     def repeats(self, point):
         experiment, *settings = point.split()
@@ -51,8 +54,11 @@ class Times:
     def ratio(self, point, *others):
         """Over the sum of the others. Each repeat is beside its neighbours."""
         below = [self.repeats(other) for other in others]
-        return Ratio(
-            ns / sum(times[rep] for times in below) for rep, ns in self.repeats(point).items()
+        return Ratio.of_rounds(
+            {
+                rep: ns / sum(times[rep] for times in below)
+                for rep, ns in self.repeats(point).items()
+            }
         )
 
 
@@ -60,12 +66,12 @@ def alone(lock, settings=""):
     return f"locks lock={lock} threads=1 {settings}"
 
 
-def print_sums(repeat):
+def print_sums():
     """The sections' own time is that of the loop which ties nothing to them."""
     work, none = alone("none", f"{SECTIONS} overlap=on"), alone("none", SECTIONS)
     loops = {name: f"{point} threads=1" for name, point in LOOPS.items()}
     points = [alone(lock, settings) for lock in LOCKS for settings in ("", SECTIONS)]
-    times = Times([work, none, *points, *loops.values()], repeat)
+    times = Times([work, none, *points, *loops.values()])
     print(f"One thread, {SECTIONS}: no lock takes {times.ns(none):.1f} ns")
     rows = []
     for lock in LOCKS:
@@ -79,16 +85,16 @@ def print_sums(repeat):
     print_table(["Loop with 40 ns of work", "Over the plainest (at least 0.95)"], rows)
 
 
-def print_atomic(repeat):
+def print_atomic():
     """Where the two differ, a lock alone takes longer than it adds to its sections."""
     points = [f"peers peer={name} threads=1" for name in ("atomic", "work-atomic", "work")]
-    times = Times(points, repeat)
+    times = Times(points)
     by_itself, between, work = map(times.ns, points)
     print(f"\nBare, an atomic takes {by_itself:.1f} ns after another,", end=" ")
     print(f"and adds {between - work:.1f} ns to work that it depends on and that depends on it.")
 
 
-def print_counting(repeat, cores):
+def print_counting(cores):
     locks = [name for name in every_lock() if name not in DELEGATING]
     rows = []
     # To speed a lock up would be a fault too.
@@ -99,26 +105,26 @@ def print_counting(repeat, cores):
                 for both in ((lock, f"uncounted-{lock}") for lock in locks)
             ]
             # A plan for each pair keeps its windows close.
-            ratios = [Times(pair, repeat).ratio(*pair) for pair in pairs]
+            ratios = [Times(pair).ratio(*pair) for pair in pairs]
             rows.append([f"{threads}", label, *spread(ratios, most), f"{most - 1:.0%}"])
     print_table(
         ["Threads", "Sections", *SPREAD, "Locks beyond the limit", "Limit, either way"], rows
     )
 
 
-def print_data(repeat):
+def print_data():
     own, shared = (f"locks lock=tas threads=2 data_line={line}" for line in ("own", "lock"))
     apart, chased = (f"locks lock=mcs threads=2 lines=16 chase={way}" for way in ("off", "on"))
-    times = Times([own, shared, apart, chased], repeat)
+    times = Times([own, shared, apart, chased])
     print(f"\nTwo threads: tas takes {times.ns(own):.0f} ns, {times.ns(shared):.0f} with its data")
     ratio = times.ratio(chased, apart).judged(inf, 1.5)
     print(f"16 lines chased, over the same in parallel (at least 1.5): {ratio}")
 
 
-def main(repeat=101):
+def main():
     cores = native.machine(native.converse([PROGRAM]))["cores"]
-    print_sums(repeat)
-    print_atomic(repeat)
-    print_counting(repeat, cores)
+    print_sums()
+    print_atomic()
+    print_counting(cores)
     if cores > 1:
-        print_data(repeat)
+        print_data()
