@@ -37,6 +37,11 @@ def _note(focus: Focus, finding: Finding) -> str:
     return text.percent_change(ratio.value) + "?" * (ratio.interval is None)
 
 
+def _in_doubt(focus: Focus, finding: Finding) -> bool:
+    gain = focus.gain(finding)
+    return bool(doubts(finding.advised.point) or (gain and doubts(gain.over)))
+
+
 def best_charts(focus: Focus) -> Iterator[Chart]:
     """None where one chart of lines over the threads holds all settings: that says more."""
     across, up = _axes(focus)
@@ -53,9 +58,7 @@ def best_charts(focus: Focus) -> Iterator[Chart]:
             words.clipped(focus.name(finding)),
             _note(focus, finding),
             focus.keeps(finding),
-            any(
-                map(doubts, focus.baseline.with_bases([point]) if focus.gain(finding) else [point])
-            ),
+            _in_doubt(focus, finding),
         )
         for finding, point in zip(found, points, strict=True)
     ]
