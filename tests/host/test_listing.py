@@ -1,6 +1,7 @@
 """`barebench list`, in brief and for one name."""
 
 import json
+from functools import cache
 
 import pytest
 
@@ -44,9 +45,10 @@ def test_one_name_as_json_has_the_same_keys(barebench):
 
 
 def test_every_parameter_can_be_asked_for():
+    named = cache(listing_of)
     for experiment, entry in listing()["experiments"].items():
         for name, param in entry["params"].items():
-            assert listing_of(name)["params"][experiment] == param
+            assert named(name)["params"][experiment] == param
 
 
 def test_an_unknown_name_is_refused_with_the_nearest(barebench):

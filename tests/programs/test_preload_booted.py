@@ -81,8 +81,7 @@ def test_bochs_sees_a_program_sleep_and_change_its_state(tmp_path):
         bochs_log_msrs=True,
     )
     writes = bochs.msr_writes(tmp_path)
-    with (tmp_path / bochs.LOG).open(errors="replace") as log:
-        waiter = [found[1] for found in map(WAITERS_STEP.search, log) if found]
+    waiter = [found[1] for found in bochs.logged(tmp_path, WAITERS_STEP)]
     (tmp_path / bochs.LOG).unlink()  # it is large
 
     # A sleep that returned at once would be called again and again in the longer wait.

@@ -4,8 +4,8 @@ from collections import defaultdict
 from math import inf
 from statistics import median
 
-from loop_speed import DELEGATING, PROGRAM, every_lock
-from ratios import REPEATS, ROUNDS, SPREAD, Ratio, print_table, spread
+from loop_speed import DELEGATING, PROGRAM, every_lock, measure
+from ratios import ROUNDS, SPREAD, Ratio, print_table, spread
 
 from support import native
 
@@ -26,10 +26,9 @@ class Times:
     """Nanoseconds per operation of single points, which run interleaved in one plan."""
 
     def __init__(self, points):
-        lines = [f"run {point} duration=2ms repeat={REPEATS} placement=cores" for point in points]
         self.rows = []
         for number in range(ROUNDS):
-            records = native.converse([PROGRAM], "plan", *lines, "end", timeout=900)
+            records = measure([points], 1)
             for error in native.of_type(records, "error"):
                 raise SystemExit(error["message"])
             rows = (row for row in native.rows(records) if row["status"] == "ok")

@@ -86,7 +86,7 @@ def _crossings(analysis: Analysis) -> Iterator[tuple[dict[str, str], list[Any]]]
         params = payoff.first.params | {payoff.over: payoff.form}
         yield (
             params,
-            found + _origin(str(analysis.baseline), [*payoff.points.values(), *payoff.bases]),
+            found + _origin(str(analysis.baseline), payoff.sides),
         )
     for metric in (name for name in sweep.headline_metrics if has_level(sweep, name)):
         over = sweep.experiment.chart_x or ""

@@ -41,10 +41,14 @@ class Payoff:
         return next(iter(self.points.values()))
 
     @property
+    def sides(self) -> list[Point]:
+        """Every point that it rests on."""
+        return [*self.points.values(), *self.bases]
+
+    @property
     def by_medians(self) -> bool:
         """Whether some sign rests on too few repeats for an interval."""
-        sides = [*self.points.values(), *self.bases]
-        return any(len(point.values(self.metric.name)) < LEAST_REPEATS for point in sides)
+        return any(len(point.values(self.metric.name)) < LEAST_REPEATS for point in self.sides)
 
     @property
     def outcome(self) -> Outcome:

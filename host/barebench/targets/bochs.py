@@ -66,15 +66,19 @@ def write_msrs(path: Path, values: Mapping[int, int]) -> Path:
     return path
 
 
+def logged(workdir: Path, pattern: re.Pattern[str]) -> list[re.Match[str]]:
+    """The matches in the log of a run with `bochs_log_msrs`, in order."""
+    with (workdir / LOG).open(errors="replace") as log:
+        return [found for found in map(pattern.search, log) if found]
+
+
 def msr_writes(workdir: Path) -> list[MsrWrite]:
     """Every WRMSR of a run with `bochs_log_msrs`, in order. The firmware's are among them."""
     pattern = re.compile(r"\[CPU(\w+) *\] WRMSR: write (\w{8}):(\w{8}) to MSR (\w+)")
-    with (workdir / LOG).open(errors="replace") as log:
-        return [
-            MsrWrite(int(found[1], 16), int(found[4], 16), int(found[2] + found[3], 16))
-            for found in map(pattern.search, log)
-            if found
-        ]
+    return [
+        MsrWrite(int(found[1], 16), int(found[4], 16), int(found[2] + found[3], 16))
+        for found in logged(workdir, pattern)
+    ]
 
 
 def start(image: Path, workdir: Path, options: EmulatorOptions) -> Line:

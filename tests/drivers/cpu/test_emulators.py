@@ -73,8 +73,7 @@ def test_bochs_sees_the_interrupt_break_of_an_mwait(tmp_path, before):
         bochs_log_msrs=True,
     )
     assert [row["status"] for row in native.rows(records)] == ["ok"]
-    with (tmp_path / bochs.LOG).open(errors="replace") as log:
-        seen = {found[1] for found in map(MWAIT_ECX.search, log) if found}
+    seen = {found[1] for found in bochs.logged(tmp_path, MWAIT_ECX)}
     (tmp_path / bochs.LOG).unlink()  # it is large
     assert seen == {"0x00000001"}
 

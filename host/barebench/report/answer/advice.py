@@ -189,7 +189,7 @@ def _first_to_pay(focus: Focus) -> Iterator[Sentence]:
 
 def _payer(focus: Focus, payoff: Payoff) -> Sentence:
     named = next(point for point in payoff.points.values() if point in focus.names)
-    return [_name(focus, named), flagged_aside([*payoff.points.values(), *payoff.bases])]
+    return [_name(focus, named), flagged_aside(payoff.sides)]
 
 
 def _fastest(focus: Focus) -> Iterator[Sentence]:

@@ -32,14 +32,21 @@ def _axes(focus: Focus) -> tuple[list[str], list[str]]:
 
 def _note(focus: Focus, finding: Finding) -> str:
     ratio = focus.baseline.ratio(finding.advised.point, finding.advised.metric)
-    if ratio is None or not focus.gain(finding):
+    if ratio is None:
         return ""
     return text.percent_change(ratio.value) + "?" * (ratio.interval is None)
 
 
-def _in_doubt(focus: Focus, finding: Finding) -> bool:
-    gain = focus.gain(finding)
-    return bool(doubts(finding.advised.point) or (gain and doubts(gain.over)))
+def _choice(focus: Focus, finding: Finding, across: list[str], up: list[str]) -> Choice:
+    point, gain = finding.advised.point, focus.gain(finding)
+    return Choice(
+        _label(point, across),
+        _label(point, up),
+        words.clipped(focus.name(finding)),
+        _note(focus, finding) if gain else "",
+        focus.keeps(finding),
+        bool(doubts(point) or (gain and doubts(gain.over))),
+    )
 
 
 def best_charts(focus: Focus) -> Iterator[Chart]:
@@ -51,17 +58,7 @@ def best_charts(focus: Focus) -> Iterator[Chart]:
     fixed = [name for name in focus.rest if name not in across + up]
     found = [f for f in focus.findings if f.advised.point.key(fixed) == shown.point.key(fixed)]
     points = [finding.advised.point for finding in found]
-    choices = [
-        Choice(
-            _label(point, across),
-            _label(point, up),
-            words.clipped(focus.name(finding)),
-            _note(focus, finding),
-            focus.keeps(finding),
-            _in_doubt(focus, finding),
-        )
-        for finding, point in zip(found, points, strict=True)
-    ]
+    choices = [_choice(focus, finding, across, up) for finding in found]
     columns, rows = (
         [_label(same[0], names) for same in group(points, names).values()] for names in (across, up)
     )

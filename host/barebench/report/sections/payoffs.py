@@ -21,7 +21,7 @@ def turn_text(turn: Turn) -> str:
 def _cell(payoff: Payoff | None) -> Cell:
     if payoff is None:
         return UNMEASURED
-    notes = flagged_notes([*payoff.points.values(), *payoff.bases])
+    notes = flagged_notes(payoff.sides)
     if not payoff.turns:
         notes += ("too few repeats for an interval",) * payoff.by_medians
         is_ahead = payoff.outcome == "ahead"

@@ -140,7 +140,7 @@ def _crossings(figure: PublishedFigure, baseline: Baseline) -> list[tuple[str, C
         found.append((where, cell))
     if found or not points:
         return found
-    involved = [*points, *filter(None, map(baseline.of, points))]
+    involved = baseline.with_bases(points)
     if row := next((row for point in involved for row in point.not_ok), None):
         return [("", Cell(row.status, notes=(row.reason,), tone="dim"))]
     return [("", Cell("not measured", tone="dim"))]
